@@ -1252,10 +1252,8 @@ spec:
                   maximum: 9007199254740991
                 id:
                   type: string
-                  description: The resource's id in ARM.
+                  description: The resource's id in its cloud.
                 provisioningState:
-                  type: string
-                powerState:
                   type: string
                 conditions:
                   type: array
@@ -1286,6 +1284,8 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+                powerState:
+                  type: string
                 currentKubernetesVersion:
                   type: string
                 fqdn:
@@ -1322,13 +1322,13 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
-        - name: Power
-          type: string
-          jsonPath: .status.powerState
-          priority: 1
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Power
+          type: string
+          jsonPath: .status.powerState
           priority: 1
         - name: FQDN
           type: string
@@ -1649,10 +1649,8 @@ spec:
                   maximum: 9007199254740991
                 id:
                   type: string
-                  description: The resource's id in ARM.
+                  description: The resource's id in its cloud.
                 provisioningState:
-                  type: string
-                powerState:
                   type: string
                 conditions:
                   type: array
@@ -1683,6 +1681,8 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+                powerState:
+                  type: string
                 count:
                   type: integer
                   minimum: -9007199254740991
@@ -1730,11 +1730,11 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
-        - name: Power
-          type: string
-          jsonPath: .status.powerState
-          priority: 1
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Power
+          type: string
+          jsonPath: .status.powerState
           priority: 1

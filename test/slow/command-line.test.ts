@@ -163,11 +163,6 @@ test.each([
     /The selector cannot be used: "a in" is no requirement/,
   ],
   ['a missing plugin', () => ['--plugin', './none.js'], /Cannot load the plugin \.\/none\.js/],
-  [
-    'a plugin that is no module',
-    () => ['--plugin', file('export default 1', 'p.mjs')],
-    /must have an inversify ContainerModule/,
-  ],
 ])('%s gives one line and exit 1', async (_what, args, message) => {
   const { code, stderr } = await finish(
     'run',

@@ -1,7 +1,7 @@
 // Running a manager
 export { createManager, type Manager } from './manager/manager.js';
 export type { LeaderElectionOptions, ManagerOptions } from './manager/options.js';
-export type { Definition } from './manager/definition.js';
+export type { Definition, Parent } from './kube/definition.js';
 export { createInspector, type Inspector } from './manager/inspector.js';
 export type { Findings, Orphan } from './actuation/orphans/finder.js';
 export type { Inventory, Marked } from './actuation/contract/inventory.js';
@@ -81,6 +81,21 @@ export type { Secret } from './runtime/secret-store.js';
 
 // Defining a kind
 export {
+  defineKind,
+  type DefinedKind,
+  type KindOptions,
+  type Management,
+  type ObjectOf,
+  type SpecOf,
+  type TypedObject,
+} from './actuation/define-kind.js';
+export {
+  RESOURCE_COLUMNS,
+  resourceStatusSchema,
+  type ResourceStatus,
+} from './actuation/resource-status.js';
+export type { CredentialSource } from './cloud/credential-source.js';
+export {
   ADOPT_ANNOTATION,
   PAUSED_ANNOTATION,
   POLICY_ANNOTATION,
@@ -148,6 +163,7 @@ export { HttpKubeApi, type HttpApiOptions } from './kube/http-api.js';
 export {
   controlledBy,
   controllerOf,
+  isOfType,
   keyOf,
   type KubeObject,
   type ObjectMeta,

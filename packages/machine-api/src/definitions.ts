@@ -1,5 +1,5 @@
 // The Machine API's CRDs, and what can be checked of a manifest beyond them.
-import { refusal, toFailure, type Crd, type Definition } from '@cloud-actuator/core';
+import { controllerOf, refusal, toFailure, type Crd, type Definition } from '@cloud-actuator/core';
 import { readPolicy } from './health/policy.js';
 import { machineHealthCheckCrd, type MachineHealthCheck } from './health/schema.js';
 import { machineCrd, type Machine } from './machine/schema.js';
@@ -17,6 +17,7 @@ export const DEFINITIONS: readonly ((providers: Providers) => Definition)[] = [
   (providers): Definition<Machine> => ({
     crd: machineCrd(),
     check: (machine) => checkMachine(machine, providers),
+    parentOf: controllerOf,
   }),
   (providers): Definition<MachineSet> => ({
     crd: machineSetCrd(),

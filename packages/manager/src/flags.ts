@@ -51,6 +51,18 @@ export function providerNames(text: string): ProviderName[] {
   return [...new Set(names)];
 }
 
+/** It becomes part of identifiers, a package's name and an API group. */
+export function providerName(text: string): string {
+  if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(text) || text.length > 40) {
+    throw new InvalidArgumentError(
+      'Give up to 40 lower-case letters, digits and single hyphens, with a letter first.',
+    );
+  }
+  if (PROVIDER_NAMES.some((name) => name === text))
+    throw new InvalidArgumentError('A built-in provider has that name.');
+  return text;
+}
+
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
 }

@@ -54,6 +54,13 @@ export function selector(): Option {
   );
 }
 
+export function plugin(): Option {
+  return new Option(
+    '--plugin <package-or-path>',
+    'load the module that it exports by default; repeatable',
+  ).argParser(collect);
+}
+
 export function examples(...lines: readonly string[]): string {
   return `\nExamples:\n${lines.map((line) => `  cloud-actuator ${line}`).join('\n')}`;
 }
@@ -70,11 +77,7 @@ export function withModuleFlags(command: Command): Command {
         PROVIDER_NAMES.join(','),
       ),
     )
-    .option(
-      '--plugin <package-or-path>',
-      'load the module that it exports by default; repeatable',
-      collect,
-    )
+    .addOption(plugin())
     .option(
       '--allow-ambient-credentials',
       "let objects without a Secret use the manager's own cloud identity",

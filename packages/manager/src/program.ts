@@ -1,6 +1,6 @@
 // The command line. Each command loads its own code, so that `--help` is quick.
-import { readFileSync } from 'node:fs';
 import { Argument, Command, Option } from 'commander';
+import type { CrdsFlags } from './commands/crds.js';
 import type { MachineFlags, MachineVerb } from './commands/machine.js';
 import type { OrphansFlags } from './commands/orphans.js';
 import type { PlanFlags } from './commands/plan.js';
@@ -8,8 +8,15 @@ import type { RenderFlags } from './commands/render.js';
 import type { RunFlags } from './commands/run.js';
 import type { StatusFlags } from './commands/status.js';
 import type { ValidateFlags } from './commands/validate.js';
-import { address, duration, keyValues, nameList, positiveInteger, replicaCount } from './flags.js';
-import type { Format } from './manifests/write.js';
+import {
+  address,
+  duration,
+  keyValues,
+  nameList,
+  positiveInteger,
+  providerName,
+  replicaCount,
+} from './flags.js';
 import {
   examples,
   files,
@@ -17,17 +24,18 @@ import {
   namespace,
   output,
   parsed,
+  plugin,
   selector,
   withModuleFlags,
 } from './options.js';
 import type { SandboxFlags } from './sandbox/sandbox.js';
 import { shutdownSignal } from './signals.js';
+import { VERSION } from './version.js';
 
 export function createProgram(): Command {
-  const manifest = readFileSync(new URL('../package.json', import.meta.url), 'utf8');
   const program = new Command('cloud-actuator')
     .description('Kubernetes controllers that own cloud resources')
-    .version((JSON.parse(manifest) as { version: string }).version)
+    .version(VERSION)
     .configureOutput({
       outputError: (text, write) =>
         write(`${text.replace(/\p{Cc}+/gu, ' ').trim()} (see --help)\n`),
@@ -43,6 +51,7 @@ export function createProgram(): Command {
     addMachine,
     addOrphans,
     addSandbox,
+    addNewProvider,
   ]) {
     add(program);
   }
@@ -126,14 +135,12 @@ function addCrds(program: Command): void {
   program
     .command('crds')
     .description('print the CustomResourceDefinitions')
+    .addOption(plugin())
     .addOption(output('yaml', 'json'))
-    .addHelpText('after', examples('crds | kubectl apply -f -'))
-    .action(async (flags: { output: Format }) => {
-      const [{ allCrds }, { formatObjects }] = await Promise.all([
-        import('./crds.js'),
-        import('./manifests/write.js'),
-      ]);
-      process.stdout.write(formatObjects(allCrds(), flags.output));
+    .addHelpText('after', examples('crds | kubectl apply -f -', 'crds --plugin ./my-provider'))
+    .action(async (flags: CrdsFlags) => {
+      const { crds } = await import('./commands/crds.js');
+      await crds(flags);
     });
 }
 
@@ -176,6 +183,7 @@ function addStatus(program: Command): void {
     .addOption(kubeconfig())
     .addOption(namespace())
     .option('-w, --watch', 'keep showing changes')
+    .addOption(plugin())
     .addOption(output('text', 'json'))
     .addHelpText('after', examples('status -n demo --watch', 'status -o json'))
     .action(async (flags: StatusFlags) => {
@@ -268,5 +276,18 @@ function addSandbox(program: Command): void {
       const stopping = shutdownSignal();
       const { runSandbox } = await import('./sandbox/sandbox.js');
       await runSandbox(flags, stopping);
+    });
+}
+
+function addNewProvider(program: Command): void {
+  program
+    .command('new-provider')
+    .description('write a Machine provider that builds, and passes the conformance suite')
+    .addArgument(new Argument('<name>', 'of the cloud, such as acme').argParser(providerName))
+    .option('--dir <folder>', 'where to write it (default: provider-<name>)')
+    .addHelpText('after', examples('new-provider acme'))
+    .action(async (name: string, flags: { dir?: string }) => {
+      const { newProvider } = await import('./commands/new-provider.js');
+      await newProvider(name, flags.dir ?? `provider-${name}`);
     });
 }

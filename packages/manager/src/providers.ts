@@ -64,10 +64,16 @@ export async function loadModules(
   plugins: readonly ContainerModule[] = [],
 ): Promise<ContainerModule[]> {
   const modules = [...(await Promise.all(names.map((name) => LOADERS[name](flags)))), ...plugins];
-  // A manager of AKS alone must leave Machines to whoever runs them.
-  if (names.join() === 'azure' && plugins.length === 0) return modules;
-  const { machineApiModule } = await import('@cloud-actuator/machine-api');
-  return [machineApiModule(), ...modules];
+  const [{ Tokens }, { machineApiModule, MachineProviderToken }, { Container }] = await Promise.all(
+    [import('@cloud-actuator/core'), import('@cloud-actuator/machine-api'), import('inversify')],
+  );
+  const trial = new Container();
+  trial.load(...new Set(modules));
+  // A manager of other kinds alone must leave Machines to whoever runs them.
+  const hasOtherWork = trial.isBound(Tokens.Kind) || trial.isBound(Tokens.Controller);
+  return hasOtherWork && !trial.isBound(MachineProviderToken)
+    ? modules
+    : [machineApiModule(), ...modules];
 }
 
 export async function loadZonings(): Promise<Zoning[]> {

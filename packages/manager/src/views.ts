@@ -1,5 +1,15 @@
 // What there is to say of each kind of object, in one line.
-import type { Condition, KubeObject, ResourceType } from '@cloud-actuator/core';
+import {
+  isOfType,
+  resourceStatusSchema,
+  typeOfCrd,
+  type Condition,
+  type Definition,
+  type KubeObject,
+  type Parent,
+  type ResourceStatus,
+  type ResourceType,
+} from '@cloud-actuator/core';
 import {
   machineHealthCheckType,
   machineSetType,
@@ -25,6 +35,7 @@ export interface Line {
 export interface View<T extends KubeObject = KubeObject> {
   readonly type: ResourceType<T>;
   describe(object: T): Line;
+  parentOf?(object: T): Parent | undefined;
 }
 
 /** The most particular first. */
@@ -84,7 +95,19 @@ const pools: View<AgentPool> = {
 
 export const VIEWS: readonly View[] = [machines, sets, checks, clusters, pools];
 
-function readiness(status: (ManagedCluster | AgentPool)['status'], whenReady: string): Line {
+/** A kind that has no view of its own is judged by its condition `Ready`. */
+export function viewOf(definition: Definition): View {
+  const type = typeOfCrd(definition.crd);
+  const own = VIEWS.find((view) => isOfType(type, view.type));
+  return {
+    type,
+    describe: (object) =>
+      own?.describe(object) ?? readiness(resourceStatusSchema.safeParse(object.status).data),
+    parentOf: (object) => definition.parentOf?.(object),
+  };
+}
+
+function readiness(status: ResourceStatus | undefined, whenReady = status?.id ?? ''): Line {
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
   if (!ready) return { state: 'Applied', detail: '', mood: 'working' };
   if (ready.status === 'True') return { state: 'Ready', detail: whenReady, mood: 'done' };

@@ -3,13 +3,14 @@ import {
   memoize,
   type Call,
   type CloudKit,
+  type CredentialSource,
   type LookupCache,
   type Target,
 } from '@cloud-actuator/core';
 import type { Capacity } from '@cloud-actuator/machine-api';
 import { Api, type ApiOptions } from './api.js';
 import { describeCapacity } from './capacity.js';
-import { DEFAULT_CREDENTIALS_SECRET, readCredentials, type Credentials } from './credentials.js';
+import { readCredentials, type Credentials } from './credentials.js';
 import { Instances } from './instances.js';
 import type { Location } from './location.js';
 import { Lookups } from './lookups.js';
@@ -51,10 +52,10 @@ export class Region {
 
 export class Accounts {
   readonly #regions: ClientCache<(region: string) => Region>;
-  readonly #kit: CloudKit;
+  readonly #source: CredentialSource;
 
-  constructor(options: ApiOptions, kit: CloudKit) {
-    this.#kit = kit;
+  constructor(options: ApiOptions, source: CredentialSource, kit: CloudKit) {
+    this.#source = source;
     this.#regions = new ClientCache((secret) => {
       const credentials: Credentials = secret
         ? readCredentials(secret, kit.allowsAmbientCredentials)
@@ -64,9 +65,7 @@ export class Accounts {
   }
 
   async region(call: Call, name: string): Promise<Region> {
-    return this.#regions.for(await this.#kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET))(
-      name,
-    );
+    return this.#regions.for(await this.#source(call))(name);
   }
 
   regionFor(target: Target<Location>): Promise<Region> {

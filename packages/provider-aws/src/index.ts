@@ -1,2 +1,2 @@
-export { awsModule, type AwsOptions } from './module.js';
+export { awsModule, AwsTokens, type AwsOptions } from './module.js';
 export { awsZoning } from './zoning.js';

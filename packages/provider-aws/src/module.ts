@@ -1,10 +1,11 @@
-import { propertyOf, Tokens } from '@cloud-actuator/core';
+import { propertyOf, token, Tokens, type CredentialSource } from '@cloud-actuator/core';
 import { MachineProviderToken, type MachineProvider } from '@cloud-actuator/machine-api';
 import { ContainerModule } from 'inversify';
 import { Accounts } from './accounts.js';
 import { InstanceActuator } from './actuator.js';
 import { PROVIDER_NAME, type ApiOptions } from './api.js';
 import { dynamicHost } from './attachments.js';
+import { DEFAULT_CREDENTIALS_SECRET } from './credentials.js';
 import type { AwsInstance } from './instance.js';
 import { locateNamed, type Location } from './location.js';
 import { checkLaunchable } from './rules.js';
@@ -13,12 +14,26 @@ import { awsZoning } from './zoning.js';
 
 export interface AwsOptions extends ApiOptions, ClusterSettings {}
 
+/** The services of this provider that a later module can `rebind`. */
+export const AwsTokens = {
+  /** Default: the Secret that the object names. */
+  Credentials: token<CredentialSource>('aws.Credentials'),
+} as const;
+
 /** EC2 instances, as Machines. Load it beside `machineApiModule()`. */
 export function awsModule(options: AwsOptions = {}): ContainerModule {
   return new ContainerModule(({ bind }) => {
+    bind(AwsTokens.Credentials).toDynamicValue((context) => {
+      const kit = context.get(Tokens.CloudKit);
+      return (call) => kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET);
+    });
     bind(MachineProviderToken).toDynamicValue(
       (context): MachineProvider<AwsSpec, AwsInstance, Location> => {
-        const accounts = new Accounts(options, context.get(Tokens.CloudKit));
+        const accounts = new Accounts(
+          options,
+          context.get(AwsTokens.Credentials),
+          context.get(Tokens.CloudKit),
+        );
         return {
           name: PROVIDER_NAME,
           specKind: awsZoning.specKind,

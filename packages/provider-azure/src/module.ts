@@ -1,15 +1,23 @@
-import { token, Tokens, type Crd, type Definition, type KubeObject } from '@cloud-actuator/core';
+import {
+  token,
+  Tokens,
+  type Crd,
+  type CredentialSource,
+  type Definition,
+  type KubeObject,
+} from '@cloud-actuator/core';
 import { ContainerModule } from 'inversify';
 import { Accounts } from './arm/accounts.js';
 import type { EndpointOptions } from './arm/clouds.js';
+import { DEFAULT_CREDENTIALS_SECRET } from './arm/credentials.js';
 import { ClusterActuator } from './cluster/actuator.js';
 import { ManagedClusterKind } from './cluster/kind.js';
-import { managedClusterCrd } from './cluster/schema.js';
+import { managedClusterCrd, managedClusterType } from './cluster/schema.js';
 import { decodeCluster } from './cluster/spec.js';
 import { Family } from './kinds/family.js';
 import { PoolActuator } from './pool/actuator.js';
 import { AgentPoolKind } from './pool/kind.js';
-import { agentPoolCrd } from './pool/schema.js';
+import { agentPoolCrd, type AgentPool } from './pool/schema.js';
 import { readPool } from './pool/spec.js';
 
 export type AzureOptions = EndpointOptions;
@@ -17,14 +25,30 @@ export type AzureOptions = EndpointOptions;
 const AccountsToken = token<Accounts>('azure.Accounts');
 const FamilyToken = token<Family>('azure.Family');
 
+/** The services of this provider that a later module can `rebind`. */
+export const AzureTokens = {
+  /** Default: the Secret that the object names. */
+  Credentials: token<CredentialSource>('azure.Credentials'),
+} as const;
+
 /** AKS clusters and their pools, as the kinds ManagedCluster and AgentPool. */
 export function azureModule(options: AzureOptions = {}): ContainerModule {
   return new ContainerModule(({ bind }) => {
+    bind(AzureTokens.Credentials).toConstantValue(({ secrets, credentialsSecret }) =>
+      secrets.get(credentialsSecret ?? DEFAULT_CREDENTIALS_SECRET),
+    );
     bind(AccountsToken).toDynamicValue(
-      (context) => new Accounts(options, context.get(Tokens.CloudKit)),
+      (context) =>
+        new Accounts(options, context.get(AzureTokens.Credentials), context.get(Tokens.CloudKit)),
     );
     bind(Tokens.Definition).toConstantValue(definition(managedClusterCrd(), decodeCluster));
-    bind(Tokens.Definition).toConstantValue(definition(agentPoolCrd(), readPool));
+    bind(Tokens.Definition).toConstantValue({
+      ...definition(agentPoolCrd(), readPool),
+      parentOf: ({ spec }: AgentPool) => ({
+        kind: managedClusterType.kind,
+        name: spec.clusterRef.name,
+      }),
+    });
     bind(FamilyToken).toDynamicValue((context) => new Family(context.get(Tokens.Caches)));
     bind(Tokens.Kind).toDynamicValue(
       (context) =>

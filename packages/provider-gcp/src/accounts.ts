@@ -5,10 +5,11 @@ import {
   refusal,
   type Call,
   type CloudKit,
+  type CredentialSource,
 } from '@cloud-actuator/core';
 import { Api } from './api.js';
 import { Auth } from './auth.js';
-import { DEFAULT_CREDENTIALS_SECRET, readCredentials, type Credentials } from './credentials.js';
+import { readCredentials, type Credentials } from './credentials.js';
 import type { Location } from './location.js';
 import { Lookups } from './lookups.js';
 import { Sdk } from './sdk.js';
@@ -45,16 +46,16 @@ export class Account {
 
 export class Accounts {
   readonly #cache: ClientCache<Account>;
-  readonly #kit: CloudKit;
+  readonly #source: CredentialSource;
 
-  constructor(endpoint: URL | undefined, kit: CloudKit) {
+  constructor(endpoint: URL | undefined, source: CredentialSource, kit: CloudKit) {
     this.#cache = new ClientCache(
       (secret) => new Account(secret && readCredentials(secret), endpoint, kit),
     );
-    this.#kit = kit;
+    this.#source = source;
   }
 
   async for(call: Call): Promise<Account> {
-    return this.#cache.for(await this.#kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET));
+    return this.#cache.for(await this.#source(call));
   }
 }

@@ -1,2 +1,2 @@
-export { gcpModule, type GcpOptions } from './module.js';
+export { gcpModule, GcpTokens, type GcpOptions } from './module.js';
 export { gcpZoning } from './zoning.js';

@@ -1,10 +1,11 @@
-import { Tokens } from '@cloud-actuator/core';
+import { token, Tokens, type CredentialSource } from '@cloud-actuator/core';
 import { MachineProviderToken, type MachineProvider } from '@cloud-actuator/machine-api';
 import { ContainerModule } from 'inversify';
 import { Accounts } from './accounts.js';
 import { InstanceActuator } from './actuator.js';
 import { PROVIDER_NAME } from './api.js';
 import { capacityOf } from './capacity.js';
+import { DEFAULT_CREDENTIALS_SECRET } from './credentials.js';
 import type { GcpInstance } from './instance.js';
 import { parseProviderId, type Location } from './location.js';
 import { checkCreatable } from './rules.js';
@@ -16,13 +17,27 @@ export interface GcpOptions extends ClusterSettings {
   readonly endpoint?: string | URL;
 }
 
+/** The services of this provider that a later module can `rebind`. */
+export const GcpTokens = {
+  /** Default: the Secret that the object names. */
+  Credentials: token<CredentialSource>('gcp.Credentials'),
+} as const;
+
 /** Compute Engine instances, as Machines. Load it beside `machineApiModule()`. */
 export function gcpModule(options: GcpOptions = {}): ContainerModule {
   const endpoint = options.endpoint === undefined ? undefined : new URL(options.endpoint);
   return new ContainerModule(({ bind }) => {
+    bind(GcpTokens.Credentials).toDynamicValue((context) => {
+      const kit = context.get(Tokens.CloudKit);
+      return (call) => kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET);
+    });
     bind(MachineProviderToken).toDynamicValue(
       (context): MachineProvider<GcpSpec, GcpInstance, Location> => {
-        const accounts = new Accounts(endpoint, context.get(Tokens.CloudKit));
+        const accounts = new Accounts(
+          endpoint,
+          context.get(GcpTokens.Credentials),
+          context.get(Tokens.CloudKit),
+        );
         const actuator = new InstanceActuator(accounts);
         return {
           name: PROVIDER_NAME,

@@ -1,3 +1,4 @@
+import type { Definition } from '../kube/definition.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { Outlook } from '../runtime/definition.js';
 import type { Notice } from '../runtime/events.js';
@@ -15,6 +16,8 @@ export interface Kind<
   Spec extends ResourceSpec = ResourceSpec,
   State = unknown,
 > extends Outlook<T> {
+  /** Its CRD. It may be bound to `Tokens.Definition` instead. */
+  readonly definition?: Definition<T>;
   readonly finalizer: string;
   readonly lifecycle: Lifecycle;
 

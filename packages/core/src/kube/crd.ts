@@ -1,5 +1,6 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import type { KubeObject, ResourceType } from './objects.js';
+import { structuralSchema } from './structural-schema.js';
 
 export interface PrinterColumn {
   readonly name: string;
@@ -77,26 +78,6 @@ export function buildCrd({ type, schema, columns, shortNames, scale }: CrdDefini
       ],
     },
   };
-}
-
-function structuralSchema(schema: z.ZodObject): object {
-  const generated = z.toJSONSchema(schema, {
-    target: 'openapi-3.0',
-    io: 'input',
-    override: ({ jsonSchema }) => {
-      // Kubernetes has its own way to say that an object may hold other keys.
-      if (jsonSchema.properties && jsonSchema.additionalProperties) {
-        delete jsonSchema.additionalProperties;
-        jsonSchema['x-kubernetes-preserve-unknown-fields'] = true;
-      }
-    },
-  });
-  const envelope = {
-    apiVersion: { type: 'string' },
-    kind: { type: 'string' },
-    metadata: { type: 'object' },
-  };
-  return { ...generated, properties: { ...envelope, ...generated.properties } };
 }
 
 export function typeOfCrd({ spec: { group, names, scope, versions } }: Crd): ResourceType {

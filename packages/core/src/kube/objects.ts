@@ -48,6 +48,14 @@ export function keyOf({ namespace, name }: ObjectName): string {
   return namespace === undefined ? name : `${namespace}/${name}`;
 }
 
+/** Whether an object, or another type, has this API version and kind. */
+export function isOfType(
+  given: Pick<KubeObject, 'apiVersion' | 'kind'>,
+  type: ResourceType,
+): boolean {
+  return given.apiVersion === type.apiVersion && given.kind === type.kind;
+}
+
 /** Whether `a` is a later version than `b` of the same object. */
 export function isNewer(a: KubeObject, b: KubeObject): boolean {
   const [first = '', second = ''] = [a.metadata.resourceVersion, b.metadata.resourceVersion];

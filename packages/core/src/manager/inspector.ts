@@ -6,14 +6,16 @@ import { systemClock } from '../base/clock.js';
 import { createLogger } from '../base/logger.js';
 import { systemRandom } from '../base/random.js';
 import type { KubeApi } from '../kube/api.js';
-import type { KubeObject } from '../kube/objects.js';
+import type { KubeObject, ResourceType } from '../kube/objects.js';
 import { compose } from './compose.js';
-import type { Definition } from './definition.js';
+import type { Definition } from '../kube/definition.js';
 import type { ManagerOptions } from './options.js';
 
 /** A manager's modules, put together for questions. No controller runs, and nothing is read until asked. */
 export interface Inspector {
   readonly definitions: readonly Definition[];
+  /** The types whose objects own a cloud resource. */
+  readonly resourceTypes: readonly ResourceType[];
   /** `leads` are further objects in whose places to look, such as those of a set's template. */
   findOrphans(leads: readonly KubeObject[]): Promise<Findings>;
   /** Looks again first. Resolves with why it was spared, or with nothing once it is gone. */
@@ -42,6 +44,7 @@ export function createInspector(options: ManagerOptions & { readonly kube: KubeA
   const services = { ...foundation, kinds, calls };
   return {
     definitions,
+    resourceTypes: kinds.map(({ type }) => type),
     findOrphans: (leads) => findOrphans(services, leads, shutdown.signal),
     deleteOrphan: (orphan) => new Reaper(services, orphan).run(),
     close() {

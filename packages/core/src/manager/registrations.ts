@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Kind } from '../actuation/kind.js';
 import { describeIssues, messageOf, SetupError } from '../base/errors.js';
 import type { ControllerDefinition } from '../runtime/definition.js';
-import type { Definition } from './definition.js';
+import type { Definition } from '../kube/definition.js';
 import { Tokens } from './tokens.js';
 
 export interface Registrations {
@@ -28,6 +28,9 @@ const kindShape = z.object({
   present: z.function(),
 });
 const controllerShape = z.object({ name: z.string(), type, reconcile: z.function() });
+const definitionShape = z.object({
+  crd: z.object({ metadata: z.object({ name: z.string() }), spec: z.object({}) }),
+});
 
 export function loadModules(
   container: Container,
@@ -42,16 +45,19 @@ export function loadModules(
   }
   check('kind', kinds, kindShape, (kind) => `${kind.type.kind} (${kind.type.apiVersion})`);
   check('controller', controllers, controllerShape, ({ name }) => name);
+  check('CRD', definitions, definitionShape, ({ crd }) => crd.metadata.name);
   return { kinds, controllers, definitions };
 }
 
 function resolve(container: Container, modules: readonly ContainerModule[]): Registrations {
   try {
     container.load(...modules);
+    const kinds = container.getAll(Tokens.Kind);
+    const carried = kinds.flatMap(({ definition }) => definition ?? []);
     return {
-      kinds: container.getAll(Tokens.Kind),
+      kinds,
       controllers: container.getAll(Tokens.Controller),
-      definitions: container.getAll(Tokens.Definition),
+      definitions: [...new Set([...container.getAll(Tokens.Definition), ...carried])],
     };
   } catch (error) {
     throw new SetupError(`A module cannot be loaded: ${messageOf(error)}`, { cause: error });

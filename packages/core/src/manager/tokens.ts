@@ -12,7 +12,7 @@ import type { ControllerDefinition } from '../runtime/definition.js';
 import type { EventRecorder } from '../runtime/events.js';
 import type { Leadership } from '../runtime/leader-election.js';
 import type { Shard } from '../runtime/shard.js';
-import type { Definition } from './definition.js';
+import type { Definition } from '../kube/definition.js';
 
 /** A container key. It is the same in every copy of a package. */
 export function token<T>(name: string): ServiceIdentifier<T> {

@@ -1,7 +1,23 @@
+import { z } from 'zod';
 import { clusterIdOf } from '../machine/schema.js';
 import { Providers } from './providers.js';
 
-const provider = (name) => ({ name, specKind: `${name}Spec`, specGroups: [`${name}.example`] });
+const unused = () => undefined;
+const actuator = {
+  locationSchema: z.string(),
+  locate: unused,
+  observe: unused,
+  create: unused,
+  delete: unused,
+};
+const provider = (name) => ({
+  name,
+  specKind: `${name}Spec`,
+  specGroups: [`${name}.example`],
+  createdCondition: 'Created',
+  decode: unused,
+  actuator,
+});
 const machine = (value) => ({ metadata: {}, spec: { providerSpec: { value } } });
 const both = new Providers([provider('a'), provider('b')]);
 
@@ -39,4 +55,9 @@ test.each([
   [undefined, undefined],
 ])('the cluster id of %j is %s', (labels, id) => {
   expect(clusterIdOf({ metadata: { labels } })).toBe(id);
+});
+
+test('a provider that lacks a call is refused by name', () => {
+  const broken = { ...provider('a'), actuator: { ...actuator, delete: undefined } };
+  expect(() => new Providers([broken])).toThrow(/provider a is incomplete: actuator.delete/);
 });

@@ -1,20 +1,39 @@
 import {
+  describeIssues,
   findFailure,
   refusal,
   SetupError,
   type Assignment,
   type Inheritance,
 } from '@cloud-actuator/core';
+import { z } from 'zod';
 import { clusterIdOf, type Machine } from '../machine/schema.js';
 import { Labels } from '../names.js';
 import type { Instance, InstanceSpec, MachineProvider } from './provider.js';
 import { PROVIDER_SPEC_PATH } from './provider-spec.js';
+
+// A plugin can be plain JavaScript, where nothing has checked it yet.
+const providerShape = z.object({
+  name: z.string(),
+  specKind: z.string(),
+  specGroups: z.array(z.string()),
+  createdCondition: z.string(),
+  decode: z.function(),
+  actuator: z.object({
+    locationSchema: z.object({ safeParse: z.function() }),
+    locate: z.function(),
+    observe: z.function(),
+    create: z.function(),
+    delete: z.function(),
+  }),
+});
 
 /** The Machine providers that are on, and the choice between them. */
 export class Providers {
   readonly #all: readonly MachineProvider[];
 
   constructor(all: readonly MachineProvider[]) {
+    for (const provider of all) checkShape(provider);
     const claims = all.flatMap(({ name, specKind, specGroups }) => [
       `the name ${name}`,
       `the providerSpec kind ${specKind}`,
@@ -57,6 +76,14 @@ export class Providers {
       (this.#all.length === 1 ? this.#all[0] : undefined)
     );
   }
+}
+
+function checkShape(provider: MachineProvider): void {
+  const { error } = providerShape.safeParse(provider);
+  if (error)
+    throw new SetupError(
+      `The Machine provider ${provider.name} is incomplete: ${describeIssues(error)}`,
+    );
 }
 
 interface SpecType {

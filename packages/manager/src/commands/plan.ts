@@ -2,16 +2,19 @@ import {
   configMapType,
   controllerOf,
   HttpKubeApi,
+  isOfType,
   keyOf,
   listAll,
   matcherOf,
   parseSelector,
   secretType,
+  typeOfCrd,
   unlessMissing,
   type KubeObject,
   type ManagerOptions,
 } from '@cloud-actuator/core';
-import { machineHealthCheckType, machineSetType } from '@cloud-actuator/machine-api';
+import { machineHealthCheckType } from '@cloud-actuator/machine-api';
+import { inspect } from '../definitions.js';
 import { inNamespace, readManifests, type Manifest } from '../manifests/read.js';
 import { isSecret, storedSecret } from '../manifests/secrets.js';
 import { managerOptions, type ModuleFlags } from '../modules.js';
@@ -88,8 +91,12 @@ async function entriesOf(
   };
   const reports = await rehearse(options);
   const isSelected = matcherOf(parseSelector(options.selector ?? ''));
+  const { definitions, resourceTypes } = await inspect(options);
+  const plainTypes = definitions
+    .map(({ crd }) => typeOfCrd(crd))
+    .filter((type) => !resourceTypes.some((other) => isOfType(type, other)));
   const lists = await Promise.all(
-    [machineSetType, machineHealthCheckType].map((type) =>
+    plainTypes.map((type) =>
       unlessMissing(listAll<KubeObject>(stage, type, { namespace: options.namespace })),
     ),
   );

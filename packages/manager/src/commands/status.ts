@@ -9,22 +9,25 @@ import {
   WatchCache,
   type KubeObject,
 } from '@cloud-actuator/core';
+import { knownDefinitions } from '../definitions.js';
 import { whenAborted } from '../signals.js';
 import { draw } from '../status/drawing.js';
 import { treeOf, type Tree } from '../status/tree.js';
 import { isTerminal, printJson, type OutputFlags } from '../terminal.js';
-import { VIEWS } from '../views.js';
+import { viewOf } from '../views.js';
 
 export interface StatusFlags extends OutputFlags {
   readonly kubeconfig?: string;
   readonly namespace?: string;
   readonly watch?: boolean;
+  readonly plugin?: readonly string[];
 }
 
 const REDRAW_MS = 500;
 const CLEAR_SCREEN = '\u001b[H\u001b[2J';
 
 export async function status(flags: StatusFlags, stopping: AbortSignal): Promise<void> {
+  const views = (await knownDefinitions(flags.plugin)).map(viewOf);
   const kube = await HttpKubeApi.connect({ kubeconfig: flags.kubeconfig });
   const services = {
     kube,
@@ -32,7 +35,7 @@ export async function status(flags: StatusFlags, stopping: AbortSignal): Promise
     random: systemRandom,
     log: createLogger({ level: 'warn', format: 'text' }),
   };
-  const ours = VIEWS.map(
+  const ours = views.map(
     ({ type }) => new WatchCache(type, { namespace: flags.namespace }, services),
   );
   const nodes = new WatchCache(nodeType, {}, services);
@@ -44,6 +47,7 @@ export async function status(flags: StatusFlags, stopping: AbortSignal): Promise
       .catch((error: unknown) => services.log.warn(unreadable(nodeType, error).message));
     const tree = (): Tree =>
       treeOf(
+        views,
         ours.flatMap((cache) => cache.values()),
         nodes.values(),
         flags.namespace,

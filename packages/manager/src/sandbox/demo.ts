@@ -11,7 +11,7 @@ import {
   type ComputeEngineSimulator,
   type Ec2Simulator,
 } from '@cloud-actuator/sandbox';
-import { allCrds } from '../crds.js';
+import { knownDefinitions } from '../definitions.js';
 import { readManifests } from '../manifests/read.js';
 import type { Progress } from './progress.js';
 
@@ -50,7 +50,7 @@ export async function prepareDemo(
     effect: { error: stockout(`projects/${PROJECT}/zones/us-east1-d`) },
   });
 
-  for (const crd of allCrds()) await installCrd(kube, crd);
+  for (const { crd } of await knownDefinitions()) await installCrd(kube, crd);
   await createNamespace(kube, DEMO_NAMESPACE);
   await putSecret(kube, DEMO_NAMESPACE, 'gcp-credentials', {
     'service_account.json': computeEngine.createKey(PROJECT),

@@ -16,7 +16,7 @@ export function draw({ objects, nodesWithoutMachine }: Tree): string {
     ];
   });
   if (lines.length === 0) {
-    lines.push('There are no sets, Machines, health checks, clusters or pools.');
+    lines.push('There are no objects of our kinds.');
   }
   if (nodesWithoutMachine.length > 0) {
     lines.push(

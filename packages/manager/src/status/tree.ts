@@ -1,8 +1,7 @@
 // What the cluster's objects look like as a tree. It is pure.
-import { controllerOf, keyOf, type KubeObject, type NodeObject } from '@cloud-actuator/core';
+import { isOfType, keyOf, type KubeObject, type NodeObject } from '@cloud-actuator/core';
 import { Annotations, type Machine, type MachineSet } from '@cloud-actuator/machine-api';
-import type { AgentPool } from '@cloud-actuator/provider-azure';
-import { VIEWS, type Line } from '../views.js';
+import type { Line, View } from '../views.js';
 
 export interface Branch extends Line {
   readonly kind: string;
@@ -18,18 +17,22 @@ export interface Tree {
 }
 
 export function treeOf(
+  views: readonly View[],
   objects: readonly KubeObject[],
   nodes: readonly NodeObject[],
   namespace: string | undefined,
 ): Tree {
+  const viewFor = (object: KubeObject): View | undefined =>
+    views.find(({ type }) => isOfType(object, type));
   const sorted = objects.toSorted((a, b) => keyOf(a.metadata).localeCompare(keyOf(b.metadata)));
   const ids = new Set(
     objects.map(({ kind, metadata }) => idOf(kind, metadata.namespace, metadata.name)),
   );
   const byParent = new Map<string, KubeObject[]>();
   for (const object of sorted) {
-    const parent = parentOf(object);
-    const key = ids.has(parent) ? parent : '';
+    const parent = viewFor(object)?.parentOf?.(object);
+    const id = parent ? idOf(parent.kind, object.metadata.namespace, parent.name) : '';
+    const key = ids.has(id) ? id : '';
     const siblings = byParent.get(key) ?? [];
     siblings.push(object);
     byParent.set(key, siblings);
@@ -39,7 +42,7 @@ export function treeOf(
       kind,
       metadata: { namespace, name },
     } = object;
-    const line = VIEWS.find(({ type }) => type.kind === kind)?.describe(object);
+    const line = viewFor(object)?.describe(object);
     const children = (byParent.get(idOf(kind, namespace, name)) ?? []).flatMap(branch);
     return line
       ? [{ kind, namespace, name, ...line, progress: progressOf(object, children), children }]
@@ -53,18 +56,6 @@ export function treeOf(
 
 function idOf(kind: string, namespace: string | undefined, name: string): string {
   return `${kind} ${keyOf({ namespace, name })}`;
-}
-
-function parentOf(object: KubeObject): string {
-  const {
-    kind,
-    metadata: { namespace },
-  } = object;
-  if (kind === 'AgentPool') {
-    return idOf('ManagedCluster', namespace, (object as AgentPool).spec.clusterRef.name);
-  }
-  const owner = kind === 'Machine' ? controllerOf(object) : undefined;
-  return owner?.kind === 'MachineSet' ? idOf(owner.kind, namespace, owner.name) : '';
 }
 
 function progressOf(object: KubeObject, children: readonly Branch[]): Branch['progress'] {

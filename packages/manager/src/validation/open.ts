@@ -1,12 +1,10 @@
-import { createInspector, type ManagerOptions } from '@cloud-actuator/core';
-import { MemoryKubeApi } from '@cloud-actuator/sandbox';
+import type { ManagerOptions } from '@cloud-actuator/core';
+import { inspect } from '../definitions.js';
 import type { Manifest } from '../manifests/read.js';
 import { describeRemark, Validator } from './validator.js';
 
 export async function openValidator(options: ManagerOptions): Promise<Validator> {
-  const inspector = createInspector({ ...options, kube: new MemoryKubeApi() });
-  await inspector.close();
-  return new Validator(inspector.definitions);
+  return new Validator((await inspect(options)).definitions);
 }
 
 /** For commands that act on manifests, where no API server stands between. Throws the first error. */

@@ -1,8 +1,14 @@
-import { ClientCache, memoize, type Call, type CloudKit } from '@cloud-actuator/core';
+import {
+  ClientCache,
+  memoize,
+  type Call,
+  type CloudKit,
+  type CredentialSource,
+} from '@cloud-actuator/core';
 import { Account } from './account.js';
 import { ArmClient } from './client.js';
 import { cloudOf, type EndpointOptions, type Environment } from './clouds.js';
-import { DEFAULT_CREDENTIALS_SECRET, readCredentials } from './credentials.js';
+import { readCredentials } from './credentials.js';
 import type { ClusterLocation } from './location.js';
 
 interface Login {
@@ -12,8 +18,10 @@ interface Login {
 
 export class Accounts {
   readonly #logins: ClientCache<Login>;
+  readonly #source: CredentialSource;
 
-  constructor(options: EndpointOptions, kit: CloudKit) {
+  constructor(options: EndpointOptions, source: CredentialSource, kit: CloudKit) {
+    this.#source = source;
     this.#logins = new ClientCache((secret) => {
       if (!secret) throw new Error('Even a managed identity needs a Secret, for its subscription');
       const credentials = readCredentials(secret, kit.allowsAmbientCredentials);
@@ -35,7 +43,7 @@ export class Accounts {
     return (await this.#login(target)).accountIn(target.location.environment);
   }
 
-  async #login({ secrets, credentialsSecret = DEFAULT_CREDENTIALS_SECRET }: Call): Promise<Login> {
-    return this.#logins.for(await secrets.get(credentialsSecret));
+  async #login(call: Call): Promise<Login> {
+    return this.#logins.for(await this.#source(call));
   }
 }

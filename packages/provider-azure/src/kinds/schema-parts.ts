@@ -1,9 +1,9 @@
 // What the schemas of both kinds are made of.
 import {
-  conditionSchema,
   describeIssues,
   isMark,
   refusal,
+  resourceStatusSchema,
   type CloudError,
 } from '@cloud-actuator/core';
 import { z } from 'zod';
@@ -33,16 +33,7 @@ export const extraProperties = z
   )
   .optional();
 
-export const commonStatus = {
-  observedGeneration: z.int().optional(),
-  id: z.string().describe("The resource's id in ARM.").optional(),
-  provisioningState: z.string().optional(),
-  powerState: z.string().optional(),
-  conditions: z
-    .array(conditionSchema.extend({ observedGeneration: z.int().optional() }))
-    .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
-    .optional(),
-};
+export const commonStatus = { ...resourceStatusSchema.shape, powerState: z.string().optional() };
 
 export type CommonStatus = z.infer<z.ZodObject<typeof commonStatus>>;
 

@@ -2,6 +2,7 @@
 import {
   describeFailure,
   isWait,
+  RESOURCE_COLUMNS,
   summarize,
   timestamp,
   withCondition,
@@ -22,15 +23,9 @@ export const FINALIZER = 'aks.cloud-actuator.dev/resource';
 /** These objects say what should be, and so are never given up on. */
 export const LIFECYCLE: Lifecycle = { whenLost: 'recreate', whenFailed: 'rewrite' };
 
-const ready = (field: string): string => `.status.conditions[?(@.type=="Ready")].${field}`;
-
 export const STATUS_COLUMNS: CrdDefinition['columns'] = [
-  { name: 'State', type: 'string', jsonPath: '.status.provisioningState' },
-  { name: 'Ready', type: 'string', jsonPath: ready('status') },
-  { name: 'Reason', type: 'string', jsonPath: ready('reason') },
-  { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+  ...RESOURCE_COLUMNS,
   { name: 'Power', type: 'string', jsonPath: '.status.powerState', priority: 1 },
-  { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },
 ];
 
 type AnyOutcome = Outcome<unknown, unknown>;

@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import type { KubeApi } from '../../kube/api.js';
-import { keyOf, type KubeObject } from '../../kube/objects.js';
+import { isOfType, keyOf, type KubeObject } from '../../kube/objects.js';
 import type { Caller, Calls } from '../calls.js';
 import type { Actuator } from '../contract/actuator.js';
 import { CloudError, findFailure } from '../contract/failure.js';
@@ -48,9 +48,7 @@ export async function findOrphans(
   const before = await Census.take(services.kube, types);
   const search = new Search(services, signal);
   for (const object of [...before.objects, ...leads]) {
-    const kind = services.kinds.find(
-      ({ type }) => type.kind === object.kind && type.apiVersion === object.apiVersion,
-    );
+    const kind = services.kinds.find(({ type }) => isOfType(object, type));
     if (kind && before.served.includes(kind.type)) await search.around(kind, object);
     // In a cluster without the CRD, probably the wrong one, everything would look like an orphan.
     else if (kind) {

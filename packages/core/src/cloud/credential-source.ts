@@ -1,0 +1,8 @@
+import type { Call } from '../actuation/contract/target.js';
+import type { Secret } from '../runtime/secret-store.js';
+
+/**
+ * Where a provider gets the credentials for a call, in the form of its usual Secret. It is asked
+ * before every call. `undefined` stands for the manager's own identity.
+ */
+export type CredentialSource = (call: Call) => Promise<Secret | undefined>;

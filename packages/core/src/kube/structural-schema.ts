@@ -1,0 +1,56 @@
+// Kubernetes takes only part of JSON Schema. What a CRD cannot say is let through, for zod to check.
+
+import { z } from 'zod';
+import { copyJson } from '../base/json.js';
+
+interface Node {
+  readonly [keyword: string]: unknown;
+  readonly properties?: Readonly<Record<string, Node>>;
+  readonly additionalProperties?: Node | boolean;
+  readonly items?: Node;
+  readonly pattern?: string;
+}
+
+const KEEP_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
+/** Lookarounds, back references and `\u` escapes, which Go's patterns lack. */
+const NOT_IN_GO = /\(\?<?[=!]|\\[1-9ku]/;
+const ENVELOPE = {
+  apiVersion: { type: 'string' },
+  kind: { type: 'string' },
+  metadata: { type: 'object' },
+};
+
+export function structuralSchema(schema: z.ZodObject): object {
+  const { definitions, ...generated } = z.toJSONSchema(schema, {
+    target: 'openapi-3.0',
+    io: 'input',
+  }) as Node;
+  const root = structural(generated);
+  return { ...root, properties: { ...ENVELOPE, ...root.properties } };
+}
+
+function structural(node: Node): Node {
+  // Such as a union, a recursion or `z.unknown()`.
+  if (node.type === undefined && node['x-kubernetes-int-or-string'] !== true) {
+    return copyJson({
+      description: node.description,
+      default: node.default,
+      nullable: node.nullable,
+      [KEEP_UNKNOWN]: true,
+    });
+  }
+  const { properties, additionalProperties: others, items, pattern = '' } = node;
+  return copyJson({
+    ...node,
+    ...(NOT_IN_GO.test(pattern) && { pattern: undefined }),
+    ...(items && { items: structural(items) }),
+    ...(typeof others === 'object' && { additionalProperties: structural(others) }),
+    ...(properties && {
+      properties: Object.fromEntries(
+        Object.entries(properties).map(([name, field]) => [name, structural(field)]),
+      ),
+      additionalProperties: undefined,
+      ...(others && { [KEEP_UNKNOWN]: true }),
+    }),
+  });
+}

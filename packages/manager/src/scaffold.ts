@@ -1,0 +1,65 @@
+// The files of a new provider: the template under another name, and a package.json.
+
+import { readdir, readFile } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { propertyOf } from '@cloud-actuator/core';
+import { resolve as resolveImport } from 'import-meta-resolve';
+import { packageAround, type Package } from './plugins/locate.js';
+import { VERSION } from './version.js';
+
+const TEMPLATE = fileURLToPath(new URL('../template', import.meta.url));
+const TOOLS = { '@types/node': '^20.19.0', typescript: '^6.0.3' };
+
+/** By path. */
+export async function scaffold(name: string): Promise<Map<string, string>> {
+  const files = new Map([
+    ['package.json', `${JSON.stringify(manifestFor(name), null, 2)}\n`],
+    ['.gitignore', 'node_modules/\ndist/\n'],
+  ]);
+  for (const entry of await readdir(TEMPLATE, { recursive: true, withFileTypes: true })) {
+    const file = join(entry.parentPath, entry.name);
+    if (entry.isFile())
+      files.set(relative(TEMPLATE, file), renamed(await readFile(file, 'utf8'), name));
+  }
+  return files;
+}
+
+function renamed(text: string, name: string): string {
+  const camel = name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+  return text.replace(/acme|Acme|ACME/g, (found, at: number) => {
+    if (found === 'ACME') return name.toUpperCase().replaceAll('-', '_');
+    if (found === 'Acme') return camel.replace(/^./, (letter) => letter.toUpperCase());
+    return /[A-Z]/.test(text.charAt(at + found.length)) ? camel : name;
+  });
+}
+
+function manifestFor(name: string): object {
+  const shared = ['inversify', 'zod'].map(
+    (each) => [each, String(propertyOf(installed(each).manifest, 'version'))] as const,
+  );
+  // Our packages are in no registry, so it links to those that this command runs from.
+  const links = ['conformance', 'core', 'machine-api', 'sandbox']
+    .map((each) => `@cloud-actuator/${each}`)
+    .map((each) => [each, `file:${installed(each).folder}`] as const);
+  return {
+    name: `provider-${name}`,
+    version: '0.1.0',
+    type: 'module',
+    exports: './dist/src/index.js',
+    files: ['dist/src'],
+    scripts: { build: 'tsc', test: 'tsc && node --test dist/test/conformance.test.js' },
+    peerDependencies: {
+      '@cloud-actuator/core': `^${VERSION}`,
+      '@cloud-actuator/machine-api': `^${VERSION}`,
+      ...Object.fromEntries(shared.map(([each, version]) => [each, `^${version}`])),
+    },
+    devDependencies: { ...Object.fromEntries([...links, ...shared]), ...TOOLS },
+  };
+}
+
+function installed(name: string): Package {
+  const found = packageAround(fileURLToPath(resolveImport(name, import.meta.url)));
+  if (!found) throw new Error(`The package ${name} is not installed whole`);
+  return found;
+}

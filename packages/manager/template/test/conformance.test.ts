@@ -1,0 +1,69 @@
+import { test } from 'node:test';
+import { assertConformance, type CloudControls } from '@cloud-actuator/conformance';
+import { machineApiModule } from '@cloud-actuator/machine-api';
+import { acmeModule } from '../src/index.js';
+import { AcmeSimulator, TOKEN } from './simulator.js';
+
+const machine = {
+  apiVersion: 'machine.openshift.io/v1beta1',
+  kind: 'Machine',
+  metadata: { name: 'worker', labels: { 'machine.openshift.io/cluster-api-cluster': 'demo' } },
+  spec: {
+    providerSpec: { value: { kind: 'AcmeMachineProviderSpec', zone: 'north-1', size: 'small' } },
+  },
+};
+const secret = {
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name: 'acme-credentials' },
+  data: { token: Buffer.from(TOKEN).toString('base64') },
+};
+
+test('the provider keeps every guarantee', async () => {
+  const report = await assertConformance(async ({ clock }) => {
+    const cloud = await AcmeSimulator.start(clock);
+    return {
+      modules: [machineApiModule(), acmeModule(cloud.url)],
+      object: machine,
+      given: [secret],
+      edit: { spec: { providerSpec: { value: { labels: { team: 'data' } } } } },
+      cloud: controlsOf(cloud),
+      tearDown: () => cloud.stop(),
+    };
+  });
+  console.log(String(report));
+});
+
+const METHODS = { create: 'POST', read: 'GET' };
+const STATUSES = {
+  invalid: 400,
+  denied: 403,
+  conflict: 409,
+  throttled: 429,
+  unavailable: 503,
+  capacity: 507,
+};
+
+function controlsOf(cloud: AcmeSimulator): CloudControls {
+  const setState = (state: string): void =>
+    cloud.servers.forEach((server) => (server.state = state));
+  return {
+    resources: () => [...cloud.servers].map(({ id }) => id),
+    plantStranger: () =>
+      (cloud.add({ name: 'worker', size: 'small', labels: {} }).state = 'running'),
+    delayVisibility: (unlistedMs) => cloud.inject({ method: 'POST', effect: { unlistedMs } }),
+    failNextCreate: (failsWith) => cloud.inject({ method: 'POST', effect: { failsWith } }),
+    enterUnknownState: () => {
+      setState('migrating');
+      return () => setState('running');
+    },
+    refuse: (calls, reason, message) =>
+      cloud.inject({
+        method: METHODS[calls],
+        times: Infinity,
+        effect: { refuse: { status: STATUSES[reason], message } },
+      }),
+    hang: (calls) =>
+      cloud.inject({ method: METHODS[calls], times: Infinity, effect: { reply: 'hang' } }),
+  };
+}

@@ -1,0 +1,96 @@
+import type { Clock } from '@cloud-actuator/core';
+import { Simulator, type CallEffect, type Reply, type Request } from '@cloud-actuator/sandbox';
+
+interface Effect extends CallEffect {
+  /** The call has no effect, and gets this error. */
+  readonly refuse?: { readonly status: number; readonly message: string };
+  /** A create is accepted, and then fails with these words. */
+  readonly failsWith?: string;
+  readonly unlistedMs?: number;
+}
+
+interface Server {
+  readonly id: string;
+  readonly name: string;
+  readonly size: string;
+  readonly requestId?: string;
+  readonly listedAt: number;
+  labels: Record<string, string>;
+  state: string;
+  address?: string;
+  error?: string;
+}
+
+type NewServer = Pick<Server, 'name' | 'size' | 'labels' | 'requestId'>;
+
+export const TOKEN = 'the-token-of-the-only-account';
+const WORK_MS = 5000;
+
+/** One zone of the cloud, over HTTP. It follows the cloud's documentation, and imports nothing from src/. */
+export class AcmeSimulator extends Simulator<Effect, { method: string }> {
+  readonly servers = new Set<Server>();
+
+  static start(clock: Clock): Promise<AcmeSimulator> {
+    return new AcmeSimulator({ clock }).listen();
+  }
+
+  add(given: NewServer, { failsWith, unlistedMs = 0 }: Effect = {}): Server {
+    const serial = this.nextSerial();
+    const server: Server = {
+      ...given,
+      id: `srv-${serial}`,
+      state: 'starting',
+      listedAt: this.timeline.now() + unlistedMs,
+    };
+    this.servers.add(server);
+    this.timeline.after(WORK_MS, () => {
+      if (server.state !== 'starting') return;
+      Object.assign(
+        server,
+        failsWith === undefined
+          ? { state: 'running', address: `10.0.0.${serial}` }
+          : { state: 'error', error: failsWith },
+      );
+    });
+    return server;
+  }
+
+  protected answer(
+    { method, url, headers, body }: Request,
+    receive: (call: { method: string }, resource: undefined) => Effect,
+  ): Reply {
+    if (headers.authorization !== `Bearer ${TOKEN}`)
+      return refuse(401, 'Unauthorized', 'The token is not valid');
+    const effect = receive({ method }, undefined);
+    if (effect.refuse) return refuse(effect.refuse.status, 'Refused', effect.refuse.message);
+    if (method === 'POST') return this.#create(JSON.parse(body) as NewServer, effect);
+
+    const listed = [...this.servers].filter(({ listedAt }) => listedAt <= this.timeline.now());
+    const [, key] = /\/servers\/(.+)$/.exec(url.pathname) ?? [];
+    if (key === undefined) return json(200, listed);
+    const server = listed.find(({ id, name }) => id === key || name === key);
+    if (!server) return refuse(404, 'ServerNotFound', `There is no server ${key}`);
+    if (method === 'PATCH') server.labels = (JSON.parse(body) as Server).labels;
+    if (method === 'DELETE') {
+      server.state = 'deleting';
+      this.timeline.after(WORK_MS, () => this.servers.delete(server));
+    }
+    return json(200, server);
+  }
+
+  #create(given: NewServer, effect: Effect): Reply {
+    const namesake = [...this.servers].find(({ name }) => name === given.name);
+    if (!namesake) return json(202, this.add(given, effect));
+    return namesake.requestId === given.requestId
+      ? json(202, namesake)
+      : refuse(409, 'NameTaken', `The name ${given.name} is taken`);
+  }
+}
+
+function json(status: number, body: unknown): Reply {
+  return { status, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
+}
+
+function refuse(status: number, code: string, message: string): Reply {
+  return json(status, { code, message });
+}
