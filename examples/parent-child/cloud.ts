@@ -1,0 +1,62 @@
+import { refusal, type Clock, type Marks } from '@cloud-actuator/core';
+
+export interface Resource {
+  readonly id: string;
+  readonly cidr: string;
+  readonly marks: Marks;
+  readonly token: string;
+  state: 'Creating' | 'Updating' | 'Succeeded' | 'Deleting';
+}
+
+const WORK_MS = 500;
+
+/** Networks at `<network>`, and subnets at `<network>/<subnet>`. Work on a subnet keeps its network busy. */
+export class NetworkCloud {
+  readonly #resources = new Map<string, Resource>();
+  /** The writes that came at the wrong time. */
+  conflicts = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  get(path: string): Resource | undefined {
+    return this.#resources.get(path);
+  }
+
+  under(path: string): [string, Resource][] {
+    return [...this.#resources].filter(([other]) => other.startsWith(`${path}/`));
+  }
+
+  create(path: string, { token, ...given }: Omit<Resource, 'id' | 'state'>): void {
+    const existing = this.get(path);
+    if (existing?.token === token) return;
+    if (existing) this.#refuse(`${path} exists`);
+    const resource: Resource = { ...given, token, id: `${path}@${token}`, state: 'Creating' };
+    this.#work(path, () => (resource.state = 'Succeeded'));
+    this.#resources.set(path, resource);
+  }
+
+  delete(path: string): void {
+    const resource = this.get(path);
+    if (!resource || resource.state === 'Deleting') return;
+    if (this.under(path).length > 0) this.#refuse(`${path} has subnets`);
+    this.#work(path, () => this.#resources.delete(path));
+    resource.state = 'Deleting';
+  }
+
+  #work(path: string, finish: () => void): void {
+    const [name = '', subnet] = path.split('/');
+    const network = subnet === undefined ? undefined : this.get(name);
+    if (subnet !== undefined && network?.state !== 'Succeeded')
+      this.#refuse(`${name} is not ready`);
+    if (network) network.state = 'Updating';
+    this.clock.after(WORK_MS, () => {
+      finish();
+      if (network) network.state = 'Succeeded';
+    });
+  }
+
+  #refuse(message: string): never {
+    this.conflicts += 1;
+    throw refusal('conflict', 'Conflict', message);
+  }
+}
