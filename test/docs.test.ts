@@ -10,7 +10,8 @@ test.each(['library.md', 'write-a-provider.md'])(
       ...text.matchAll(/<!-- from (\S+) -->\s+(?:<!-- prettier-ignore -->\s+)?```ts\n(.*?)```/gs),
     ];
     expect(blocks).toHaveLength(text.match(/```ts/g).length);
-    for (const [, file, code] of blocks)
+    for (const [, file, code] of blocks) {
       expect(squeezed(readFileSync(file, 'utf8'))).toContain(squeezed(code));
+    }
   },
 );

@@ -46,8 +46,9 @@ export class NetworkCloud {
   #work(path: string, finish: () => void): void {
     const [name = '', subnet] = path.split('/');
     const network = subnet === undefined ? undefined : this.get(name);
-    if (subnet !== undefined && network?.state !== 'Succeeded')
+    if (subnet !== undefined && network?.state !== 'Succeeded') {
       this.#refuse(`${name} is not ready`);
+    }
     if (network) network.state = 'Updating';
     this.clock.after(WORK_MS, () => {
       finish();

@@ -22,4 +22,4 @@ const control = createServer((request, response) => {
 });
 // Only one process can have the socket, so a repeated create ends here.
 await once(control.listen(socket), 'listening');
-process.disconnect?.();
+process.disconnect();

@@ -62,8 +62,9 @@ export async function ask(
     return (await json(response)) as Report;
   } catch (error) {
     const code = propertyOf(error, 'code');
-    if (code === 'ECONNREFUSED')
-      await rm(socketPath, { force: true }); // It was killed.
+    if (code === 'ECONNREFUSED') {
+      await rm(socketPath, { force: true });
+    } // It was killed.
     else if (code !== 'ENOENT') throw new CloudError(networkFailure(error, signal));
     return undefined;
   }

@@ -102,8 +102,7 @@ export {
   wishesOf,
   type Wishes,
 } from './actuation/decision/annotations.js';
-export { decide } from './actuation/decision/decide.js';
-export type { Facts, Lifecycle, Sight } from './actuation/decision/facts.js';
+export type { Lifecycle, Sight } from './actuation/decision/facts.js';
 export type { Assignment, History, Inheritance, Kind, News, Outcome } from './actuation/kind.js';
 export { identify } from './actuation/record/ownership.js';
 export { RECORD_ANNOTATION, type ResourceRecord, type Verdict } from './actuation/record/record.js';
@@ -114,7 +113,6 @@ export {
   waitForObject,
   type Move,
   type Standing,
-  type Step,
   type Wait,
 } from './actuation/decision/steps.js';
 export {

@@ -9,6 +9,7 @@ import { readSelector } from './set/membership.js';
 import { machineSetCrd, type MachineSet } from './set/schema.js';
 import { memberOf } from './set/template.js';
 
+/** The CRDs of Machines, sets and health checks. */
 export function machineApiCrds(): Crd[] {
   return [machineCrd(), machineSetCrd(), machineHealthCheckCrd()];
 }

@@ -1,8 +1,10 @@
 // The Machine API's well-known names, as OpenShift spells them.
 
 export const MACHINE_API_GROUP = 'machine.openshift.io';
+/** Holds a Machine until its instance has gone. */
 export const MACHINE_FINALIZER = 'machine.machine.openshift.io';
 
+/** The Machine API's labels. */
 export const Labels = {
   cluster: 'machine.openshift.io/cluster-api-cluster',
   olderCluster: 'sigs.k8s.io/cluster-api-cluster',
@@ -16,6 +18,7 @@ export const Labels = {
   instanceType: 'machine.openshift.io/instance-type',
 } as const;
 
+/** The Machine API's annotations. */
 export const Annotations = {
   instanceState: 'machine.openshift.io/instance-state',
   excludeNodeDraining: 'machine.openshift.io/exclude-node-draining',

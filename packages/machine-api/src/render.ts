@@ -8,6 +8,7 @@ import { readSelector } from './set/membership.js';
 import { machineSetSpecSchema, machineSetType, type MachineSet } from './set/schema.js';
 import { instanceName, machineFrom } from './set/template.js';
 
+/** A providerSpec as a manifest holds it. */
 export type ProviderSpecValue = Record<string, unknown>;
 
 /** How one provider's spec is tied to a zone. Each function throws an error that names the cause. */
@@ -23,6 +24,7 @@ export interface Zoning {
   moved(value: ProviderSpecValue, zone: string, subnet: string | undefined): ProviderSpecValue;
 }
 
+/** How `render` spreads a set. */
 export interface RenderOptions {
   /** `machines` are control-plane Machines. */
   readonly as: 'machines' | 'machinesets';

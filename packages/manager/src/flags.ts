@@ -58,8 +58,9 @@ export function providerName(text: string): string {
       'Give up to 40 lower-case letters, digits and single hyphens, with a letter first.',
     );
   }
-  if (PROVIDER_NAMES.some((name) => name === text))
+  if (PROVIDER_NAMES.some((name) => name === text)) {
     throw new InvalidArgumentError('A built-in provider has that name.');
+  }
   return text;
 }
 

@@ -19,8 +19,9 @@ export async function scaffold(name: string): Promise<Map<string, string>> {
   ]);
   for (const entry of await readdir(TEMPLATE, { recursive: true, withFileTypes: true })) {
     const file = join(entry.parentPath, entry.name);
-    if (entry.isFile())
+    if (entry.isFile()) {
       files.set(relative(TEMPLATE, file), renamed(await readFile(file, 'utf8'), name));
+    }
   }
   return files;
 }

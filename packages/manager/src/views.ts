@@ -107,15 +107,15 @@ export function viewOf(definition: Definition): View {
   };
 }
 
-function readiness(status: ResourceStatus | undefined, whenReady = status?.id ?? ''): Line {
-  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+function readiness(status: ResourceStatus = {}, whenReady = status.id ?? ''): Line {
+  const ready = status.conditions?.find(({ type }) => type === 'Ready');
   if (!ready) return { state: 'Applied', detail: '', mood: 'working' };
   if (ready.status === 'True') return { state: 'Ready', detail: whenReady, mood: 'done' };
-  const waiting = status?.conditions?.find(
+  const waiting = status.conditions?.find(
     (condition) => condition.type === 'Waiting' && condition.status === 'True',
   );
   return {
-    state: status?.provisioningState ?? 'Waiting',
+    state: status.provisioningState ?? 'Waiting',
     detail: (waiting?.reason === ready.reason ? waiting?.message : ready.message) ?? '',
     mood: moodOf(ready.severity),
   };

@@ -12,6 +12,7 @@ import { checkLaunchable } from './rules.js';
 import { decodeSpec, type AwsSpec, type ClusterSettings } from './spec.js';
 import { awsZoning } from './zoning.js';
 
+/** What `awsModule` is given. */
 export interface AwsOptions extends ApiOptions, ClusterSettings {}
 
 /** The services of this provider that a later module can `rebind`. */

@@ -20,6 +20,7 @@ import { AgentPoolKind } from './pool/kind.js';
 import { agentPoolCrd, type AgentPool } from './pool/schema.js';
 import { readPool } from './pool/spec.js';
 
+/** What `azureModule` is given. */
 export type AzureOptions = EndpointOptions;
 
 const AccountsToken = token<Accounts>('azure.Accounts');

@@ -12,6 +12,7 @@ import { checkCreatable } from './rules.js';
 import { decodeSpec, type ClusterSettings, type GcpSpec } from './spec.js';
 import { gcpZoning } from './zoning.js';
 
+/** What `gcpModule` is given. */
 export interface GcpOptions extends ClusterSettings {
   /** `scheme://host:port` of a private endpoint or a simulator. It covers every service. Default: Google's own. */
   readonly endpoint?: string | URL;

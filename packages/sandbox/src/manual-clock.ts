@@ -9,6 +9,7 @@ interface Timer {
   readonly isPause?: boolean;
 }
 
+/** What a `ManualClock` is given. */
 export interface ManualClockOptions {
   /** Default: the real time. */
   readonly startAt?: number;

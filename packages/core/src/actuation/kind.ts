@@ -51,6 +51,7 @@ export interface Kind<
   forget?(key: string): void;
 }
 
+/** The provider that serves one object. */
 export interface Assignment<Spec, State> {
   readonly provider: string;
   readonly actuator: Actuator<Spec, State>;
@@ -60,12 +61,14 @@ export interface Assignment<Spec, State> {
   inherited?(spec: Spec): Inheritance | undefined;
 }
 
+/** A resource that an earlier controller left to an object. */
 export interface Inheritance {
   readonly location?: unknown;
   /** Those that the object names, and that cannot be found from the resource once it has gone. */
   readonly dependents?: readonly Dependent[];
 }
 
+/** What an object shows of its past without a record. */
 export interface History {
   /** It names a cloud resource. */
   readonly hasTrace: boolean;
@@ -79,6 +82,7 @@ export type News =
   | { readonly type: 'gaveUp'; readonly failure: Failure }
   | { readonly type: 'left' | 'lost' | 'doubt'; readonly message: string };
 
+/** What one pass came to. */
 export interface Outcome<Spec, State> {
   readonly now: number;
   /** The generation that the pass acted on. The draft may be of a later one. */

@@ -1,5 +1,6 @@
 import type { Random } from './random.js';
 
+/** The first and the longest of a series of delays. */
 export interface Backoff {
   readonly firstMs: number;
   readonly longestMs: number;

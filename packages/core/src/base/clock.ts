@@ -1,3 +1,4 @@
+/** Ends a timer or a subscription. */
 export type Cancel = () => void;
 
 /** The only source of time, so that scenarios which span minutes can run in milliseconds. */
@@ -19,6 +20,7 @@ function startTimer(ms: number, callback: () => void): Cancel {
   return () => clearTimeout(timer);
 }
 
+/** Real time. */
 export const systemClock: Clock = {
   now: () => Date.now(),
   after: startTimer,

@@ -12,6 +12,7 @@ export interface Logger {
   child(fields: LogFields): Logger;
 }
 
+/** What `createLogger` is given. */
 export interface LoggerOptions {
   /** Default: `info`. */
   readonly level?: 'error' | 'warn' | 'info' | 'debug';
@@ -33,6 +34,7 @@ const textLine = winston.format.printf(({ timestamp, level, message, ...fields }
   return printable([timestamp, level.toUpperCase().padEnd(5), message, ...pairs].join(' '));
 });
 
+/** A logger that writes one line for each message. */
 export function createLogger(options: LoggerOptions = {}): Logger {
   const { level = 'info', format = 'json', stream = process.stderr } = options;
   return winston.createLogger({

@@ -7,6 +7,7 @@ export interface Random {
   uuid(): string;
 }
 
+/** Real chance. */
 export const systemRandom: Random = { fraction: () => Math.random(), uuid: () => randomUUID() };
 
 /** 128 bits in lower-case hex, which fits every cloud's labels. Stored, so it can never change. */

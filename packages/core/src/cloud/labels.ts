@@ -2,14 +2,18 @@
 import type { FieldEdit } from '../actuation/contract/actuator.js';
 import type { Marks } from '../actuation/contract/target.js';
 
+/** A resource's labels or tags. */
 export type Labels = Readonly<Record<string, string>>;
+/** A collection's values, by key. */
 export type Entries = ReadonlyMap<string, string>;
 
 // Clouds store these, so they never change. They fit every cloud's rules for a key.
+/** The label that holds the owner's digest, for filtering a list. */
 export const OWNER_MARK = 'cloud-actuator-owner';
 const CLUSTER_MARK = 'cloud-actuator-cluster';
 const ATTEMPT_MARK = 'cloud-actuator-attempt';
 
+/** The labels that carry these marks, for a create or an adoption to write. */
 export function markLabels({ owner, cluster }: Marks, attempt?: string): Labels {
   return {
     [OWNER_MARK]: owner,
@@ -18,6 +22,7 @@ export function markLabels({ owner, cluster }: Marks, attempt?: string): Labels 
   };
 }
 
+/** The marks among a resource's labels. */
 export function marksIn(labels: Labels): Partial<Marks> {
   return { owner: labels[OWNER_MARK], cluster: labels[CLUSTER_MARK] };
 }
@@ -27,6 +32,7 @@ export function isMark(key: string): boolean {
   return [OWNER_MARK, CLUSTER_MARK, ATTEMPT_MARK].includes(key);
 }
 
+/** What must change in a collection. */
 export interface Drift {
   readonly isEmpty: boolean;
   readonly toSet: Entries;
@@ -43,6 +49,7 @@ export function driftOf(found: Entries, wanted: Entries, applied: readonly strin
   return { isEmpty: toSet.size === 0 && toRemove.length === 0, toSet, toRemove, result };
 }
 
+/** A drift as the values that `plan` shows. */
 export function editsOf(field: string, found: Entries, { toSet, toRemove }: Drift): FieldEdit[] {
   return [...toSet.keys(), ...toRemove].map((key) => ({
     field: `${field}.${key}`,

@@ -4,6 +4,7 @@ import { backoffDelay, type Backoff } from '../base/backoff.js';
 import { sleep, type Clock } from '../base/clock.js';
 import type { Random } from '../base/random.js';
 
+/** A rate limit: how many calls at once, and how many each second after that. */
 export interface Bucket {
   readonly burst: number;
   readonly perSecond: number;

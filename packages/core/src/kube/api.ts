@@ -3,6 +3,7 @@ import type { KubeObject, ObjectName, ResourceType } from './objects.js';
 
 const PAGE_SIZE = 500;
 
+/** Which objects a list or a watch covers. */
 export interface Selection {
   /** Default: every namespace. */
   readonly namespace?: string;
@@ -13,30 +14,36 @@ export interface Selection {
   readonly nodeName?: string;
 }
 
+/** What any request to the API server takes. */
 export interface RequestOptions {
   readonly signal?: AbortSignal;
 }
 
+/** Which page of which objects to list. */
 export interface ListOptions extends Selection, RequestOptions {
   readonly limit?: number;
   readonly continue?: string;
 }
 
+/** What to watch, and from which version. */
 export interface WatchOptions extends Selection {
   readonly resourceVersion: string;
   readonly signal: AbortSignal;
 }
 
+/** Which part of an object is patched. */
 export interface PatchOptions extends RequestOptions {
   readonly subresource?: 'status';
 }
 
+/** How an object is deleted or evicted. */
 export interface DeleteOptions extends RequestOptions {
   /** The server answers 409 unless the object still has these. */
   readonly preconditions?: { readonly uid?: string; readonly resourceVersion?: string };
   readonly gracePeriodSeconds?: number;
 }
 
+/** Part of a list. */
 export interface Page<T> {
   readonly items: readonly T[];
   readonly resourceVersion: string;
@@ -44,6 +51,7 @@ export interface Page<T> {
   readonly continue?: string;
 }
 
+/** A change that a watch reports. */
 export type WatchEvent<T> =
   | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED'; readonly object: T }
   | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
@@ -84,6 +92,7 @@ export interface KubeApi {
   ): Promise<ResourceType | undefined>;
 }
 
+/** A refusal by the API server. Test for one with `refusedWith`. */
 export class KubeError extends Error {
   override readonly name = 'KubeError';
 

@@ -1,10 +1,12 @@
 import type { V1LeaseSpec } from '@kubernetes/client-node';
 import type { KubeObject, ResourceType } from './objects.js';
 
+/** A Secret as the API server holds it, in base64. */
 export interface SecretObject extends KubeObject {
   data?: Record<string, string>;
 }
 
+/** A Kubernetes event. */
 export interface EventObject extends KubeObject {
   involvedObject: {
     apiVersion: string;
@@ -29,6 +31,7 @@ export interface LeaseObject extends KubeObject {
   };
 }
 
+/** A Node's taint. */
 export interface Taint {
   key: string;
   effect: string;
@@ -36,6 +39,7 @@ export interface Taint {
   timeAdded?: string;
 }
 
+/** The fields of a Node that controllers here use. */
 export interface NodeObject extends KubeObject {
   spec?: { providerID?: string; unschedulable?: boolean; taints?: Taint[] };
   status?: {
@@ -44,11 +48,13 @@ export interface NodeObject extends KubeObject {
   };
 }
 
+/** The fields of a pod that controllers here use. */
 export interface PodObject extends KubeObject {
   spec?: { nodeName?: string };
   status?: { phase?: string };
 }
 
+/** Nodes. */
 export const nodeType: ResourceType<NodeObject> = {
   apiVersion: 'v1',
   kind: 'Node',
@@ -56,6 +62,7 @@ export const nodeType: ResourceType<NodeObject> = {
   namespaced: false,
 };
 
+/** Pods. */
 export const podType: ResourceType<PodObject> = {
   apiVersion: 'v1',
   kind: 'Pod',
@@ -63,6 +70,7 @@ export const podType: ResourceType<PodObject> = {
   namespaced: true,
 };
 
+/** DaemonSets. */
 export const daemonSetType: ResourceType = {
   apiVersion: 'apps/v1',
   kind: 'DaemonSet',
@@ -70,6 +78,7 @@ export const daemonSetType: ResourceType = {
   namespaced: true,
 };
 
+/** Secrets. */
 export const secretType: ResourceType<SecretObject> = {
   apiVersion: 'v1',
   kind: 'Secret',
@@ -77,6 +86,7 @@ export const secretType: ResourceType<SecretObject> = {
   namespaced: true,
 };
 
+/** ConfigMaps. */
 export const configMapType: ResourceType<KubeObject & { data?: Record<string, string> }> = {
   apiVersion: 'v1',
   kind: 'ConfigMap',
@@ -84,6 +94,7 @@ export const configMapType: ResourceType<KubeObject & { data?: Record<string, st
   namespaced: true,
 };
 
+/** Events of the core group. */
 export const eventType: ResourceType<EventObject> = {
   apiVersion: 'v1',
   kind: 'Event',
@@ -91,6 +102,7 @@ export const eventType: ResourceType<EventObject> = {
   namespaced: true,
 };
 
+/** Namespaces. */
 export const namespaceType: ResourceType = {
   apiVersion: 'v1',
   kind: 'Namespace',
@@ -98,6 +110,7 @@ export const namespaceType: ResourceType = {
   namespaced: false,
 };
 
+/** Leases. */
 export const leaseType: ResourceType<LeaseObject> = {
   apiVersion: 'coordination.k8s.io/v1',
   kind: 'Lease',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 
+/** One entry of `status.conditions`. */
 export const conditionSchema = z.object({
   type: z.string(),
   status: z.string(),
@@ -9,7 +10,9 @@ export const conditionSchema = z.object({
   severity: z.string().optional(),
 });
 
+/** One entry of `status.conditions`. */
 export type Condition = z.infer<typeof conditionSchema> & { observedGeneration?: number };
+/** A condition before it is given its time. */
 export type Finding = Omit<Condition, 'lastTransitionTime'>;
 
 /** The time moves when anything that the condition says changes, as in the Machine API. */

@@ -16,6 +16,7 @@ export interface ScalePaths {
   readonly labelSelectorPath?: string;
 }
 
+/** What `buildCrd` is given. */
 export interface CrdDefinition {
   readonly type: ResourceType;
   /** The object's `spec` and `status`. Kubernetes extensions such as list types go in `.meta()`. */
@@ -26,6 +27,7 @@ export interface CrdDefinition {
   readonly scale?: ScalePaths;
 }
 
+/** A CustomResourceDefinition. */
 export interface Crd extends KubeObject {
   spec: {
     group: string;
@@ -48,6 +50,7 @@ export interface Crd extends KubeObject {
   };
 }
 
+/** CustomResourceDefinitions. */
 export const crdType: ResourceType<Crd> = {
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
@@ -55,6 +58,7 @@ export const crdType: ResourceType<Crd> = {
   namespaced: false,
 };
 
+/** A CRD of one version, with the status subresource. `defineKind` does this and more. */
 export function buildCrd({ type, schema, columns, shortNames, scale }: CrdDefinition): Crd {
   const [group = '', version = ''] = type.apiVersion.split('/');
   const { kind, plural } = type;
@@ -80,6 +84,7 @@ export function buildCrd({ type, schema, columns, shortNames, scale }: CrdDefini
   };
 }
 
+/** Where a CRD's first version is served. */
 export function typeOfCrd({ spec: { group, names, scope, versions } }: Crd): ResourceType {
   const { kind, plural } = names;
   return {

@@ -20,6 +20,7 @@ import { podType } from './built-in-types.js';
 import { Connection, type HttpRequest } from './connection.js';
 import type { KubeObject, ObjectName, ResourceType } from './objects.js';
 
+/** How to reach an API server. */
 export interface HttpApiOptions {
   /** Default: `KUBECONFIG`, then `~/.kube/config`, then the pod's service account. */
   readonly kubeconfig?: string;

@@ -1,3 +1,4 @@
+/** An entry of `metadata.ownerReferences`. */
 export interface OwnerReference {
   apiVersion: string;
   kind: string;
@@ -7,6 +8,7 @@ export interface OwnerReference {
   blockOwnerDeletion?: boolean;
 }
 
+/** The fields of `metadata` that controllers use. */
 export interface ObjectMeta {
   name: string;
   namespace?: string;
@@ -21,6 +23,7 @@ export interface ObjectMeta {
   ownerReferences?: OwnerReference[];
 }
 
+/** What all objects have. */
 export interface KubeObject {
   apiVersion: string;
   kind: string;
@@ -28,6 +31,7 @@ export interface KubeObject {
   status?: unknown;
 }
 
+/** What finds one object of a known type. */
 export interface ObjectName {
   readonly name: string;
   readonly namespace?: string;
@@ -72,6 +76,7 @@ export function controlledBy({
   return { apiVersion, kind, name, uid, controller: true };
 }
 
+/** The owner that controls an object, if one does. */
 export function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
   return metadata.ownerReferences?.find(({ controller }) => controller);
 }

@@ -1,8 +1,10 @@
 // Label selectors, as flags spell them and as objects hold them.
 import { z } from 'zod';
 
+/** Whether a selector takes these labels. */
 export type Matcher = (labels: Readonly<Record<string, string>> | undefined) => boolean;
 
+/** A label selector, as objects hold one. */
 export const labelSelectorSchema = z.object({
   matchLabels: z.record(z.string(), z.string()).optional(),
   matchExpressions: z
@@ -12,6 +14,7 @@ export const labelSelectorSchema = z.object({
     .optional(),
 });
 
+/** A label selector, as objects hold one. */
 export type LabelSelector = z.infer<typeof labelSelectorSchema>;
 type Requirement = NonNullable<LabelSelector['matchExpressions']>[number];
 

@@ -7,6 +7,7 @@ import { listAll, refusedWith, type KubeApi, type Selection } from './api.js';
 import { keyOf, type KubeObject, type ResourceType } from './objects.js';
 import { Store, type Change } from './store.js';
 
+/** What a `WatchCache` works with. */
 export interface WatchServices {
   readonly kube: KubeApi;
   readonly clock: Clock;

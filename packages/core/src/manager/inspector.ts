@@ -23,6 +23,7 @@ export interface Inspector {
   close(): Promise<void>;
 }
 
+/** Loads modules as a manager would, and starts nothing. */
 export function createInspector(options: ManagerOptions & { readonly kube: KubeApi }): Inspector {
   const {
     kube,

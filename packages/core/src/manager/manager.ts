@@ -18,6 +18,7 @@ import {
 import { compose, type Parts } from './compose.js';
 import type { ManagerOptions } from './options.js';
 
+/** The controllers of some modules, with their caches, lease and endpoints. */
 export interface Manager {
   readonly registry: Registry;
   /** No pass is running or queued. */

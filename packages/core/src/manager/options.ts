@@ -8,6 +8,7 @@ import type { KubeApi } from '../kube/api.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { ListenAddress } from '../runtime/endpoints.js';
 
+/** What `createManager` is given. */
 export interface ManagerOptions {
   /** The modules of the kinds and providers to run. */
   readonly modules: readonly ContainerModule[];
@@ -49,6 +50,7 @@ export interface ManagerOptions {
   readonly random?: Random;
 }
 
+/** How managers of the same objects agree on which one acts. */
 export interface LeaderElectionOptions {
   /** Where the Lease lives. */
   readonly namespace: string;

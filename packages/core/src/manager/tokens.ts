@@ -19,6 +19,7 @@ export function token<T>(name: string): ServiceIdentifier<T> {
   return Symbol.for(`cloud-actuator.${name}`);
 }
 
+/** The container's keys: what modules bind, and what the manager gives them. */
 export const Tokens = {
   // Bound by modules, once for each.
   Kind: token<Kind>('Kind'),

@@ -15,6 +15,7 @@ export type Action =
   | { readonly type: 'requeue'; readonly afterMs: number }
   | { readonly type: 'retry'; readonly atLeastMs?: number };
 
+/** One turn of a reconciler at one object. */
 export interface Pass<T> {
   readonly key: string;
   /** Shared with the cache: never change it. */
@@ -28,6 +29,7 @@ export interface Pass<T> {
   readonly wake: () => void;
 }
 
+/** Brings one object into line, and says when to look again. */
 export interface Reconciler<T> {
   /** A rejection is logged, and retried with backoff. */
   reconcile(pass: Pass<T>): Promise<Action>;

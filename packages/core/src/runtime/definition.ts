@@ -2,6 +2,7 @@ import type { KubeObject, ObjectMeta, ResourceType } from '../kube/objects.js';
 import type { Reconciler } from './controller.js';
 import type { Watch } from './watches.js';
 
+/** Anything whose labels can put an object in a shard. */
 export interface Labelled {
   readonly metadata: Pick<ObjectMeta, 'labels'>;
 }

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
 import { messageOf, SetupError } from '../base/errors.js';
 
+/** Where an HTTP endpoint listens. */
 export interface ListenAddress {
   /** Default: every interface. */
   readonly host?: string;

@@ -6,11 +6,13 @@ import type { KubeApi } from '../kube/api.js';
 import { eventType, type EventObject } from '../kube/built-in-types.js';
 import type { KubeObject } from '../kube/objects.js';
 
+/** What an event says. */
 export type Notice = Pick<EventObject, 'type' | 'reason' | 'message'>;
 
 /** Leaves room for the suffix within a name's 253 characters. */
 const LONGEST_PREFIX = 200;
 
+/** Writes Kubernetes events. */
 export class EventRecorder {
   readonly #kube: KubeApi;
   readonly #clock: Clock;

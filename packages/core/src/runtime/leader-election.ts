@@ -7,6 +7,7 @@ import { leaseType, type LeaseObject } from '../kube/built-in-types.js';
 import type { ObjectName } from '../kube/objects.js';
 import type { WatchServices } from '../kube/watch-cache.js';
 
+/** Whether this manager is the one that acts. */
 export interface Leadership {
   /** Whether this process may write to a cloud right now. */
   isHeld(): boolean;

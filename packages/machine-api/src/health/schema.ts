@@ -61,11 +61,13 @@ const statusSchema = z.object({
   conditions: conditionsSchema,
 });
 
+/** Replaces Machines that stay unhealthy. */
 export interface MachineHealthCheck extends KubeObject {
   spec?: z.infer<typeof healthCheckSpecSchema>;
   status?: z.infer<typeof statusSchema>;
 }
 
+/** MachineHealthChecks. */
 export const machineHealthCheckType: ResourceType<MachineHealthCheck> = {
   apiVersion: machineType.apiVersion,
   kind: 'MachineHealthCheck',

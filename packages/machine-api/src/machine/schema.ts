@@ -116,14 +116,18 @@ const statusSchema = z.object({
   synchronizedGeneration: z.int().nonnegative().optional(),
 });
 
+/** A Machine's `spec`. */
 export type MachineSpec = z.infer<typeof machineSpecSchema>;
+/** A Machine's `status`. */
 export type MachineStatus = z.infer<typeof statusSchema>;
 
+/** One cloud instance. */
 export interface Machine extends KubeObject {
   spec?: MachineSpec;
   status?: MachineStatus;
 }
 
+/** Machines. */
 export const machineType: ResourceType<Machine> = {
   apiVersion: `${MACHINE_API_GROUP}/v1beta1`,
   kind: 'Machine',
@@ -131,6 +135,7 @@ export const machineType: ResourceType<Machine> = {
   namespaced: true,
 };
 
+/** The CRD of Machines. */
 export function machineCrd(): Crd {
   const inMetadata = (map: string, key: string): string =>
     `.metadata.${map}['${key.replaceAll('.', '\\.')}']`;

@@ -2,6 +2,7 @@ import { describeIssues, propertyOf, refusal, type CloudError } from '@cloud-act
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 
+/** Where a providerSpec lies in a Machine. */
 export const PROVIDER_SPEC_PATH = 'spec.providerSpec.value';
 
 /** Every providerSpec may carry these, and none has an effect. */
@@ -30,6 +31,7 @@ export function decodeProviderSpec<T>(schema: z.ZodType<T>, value: unknown): Dec
 /** A rule about a decoded spec: the field, whether the rule is broken, and what to say if it is. */
 export type Rule = readonly [field: string, isBroken: boolean, complaint: string];
 
+/** The rule that a field, if it is set, has one of these values. */
 export function notOneOf(
   field: string,
   value: string | undefined,
@@ -42,12 +44,14 @@ export function notOneOf(
   ];
 }
 
+/** A `field: complaint` for each rule that is broken. */
 export function brokenRules(rules: readonly Rule[]): string[] {
   return rules
     .filter(([, isBroken]) => isBroken)
     .map(([field, , complaint]) => `${field}: ${complaint}`);
 }
 
+/** The error for these `field: complaint`s about a providerSpec. */
 export function invalidSpec(problems: readonly string[]): CloudError {
   return refusal(
     'invalid',

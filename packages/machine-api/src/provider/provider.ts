@@ -7,6 +7,7 @@ import {
 } from '@cloud-actuator/core';
 import type { Machine } from '../machine/schema.js';
 
+/** Where an instance is, and of what type. It becomes the Machine's labels. */
 export interface Placement {
   readonly region: string;
   readonly zone?: string;
@@ -15,6 +16,7 @@ export interface Placement {
   readonly interruptible?: boolean;
 }
 
+/** One of an instance's addresses or names. */
 export interface Address {
   readonly type: 'InternalIP' | 'ExternalIP' | 'InternalDNS' | 'ExternalDNS' | 'Hostname';
   readonly address: string;

@@ -80,10 +80,11 @@ export class Providers {
 
 function checkShape(provider: MachineProvider): void {
   const { error } = providerShape.safeParse(provider);
-  if (error)
+  if (error) {
     throw new SetupError(
       `The Machine provider ${provider.name} is incomplete: ${describeIssues(error)}`,
     );
+  }
 }
 
 interface SpecType {

@@ -3,6 +3,7 @@ import { refusal, secretValue, type Secrets } from '@cloud-actuator/core';
 const DEFAULT_SECRET = 'worker-user-data';
 const KEY = 'userData';
 
+/** The Secret that `readUserData` reads. */
 export function userDataSecretName(named: string | undefined): string {
   return named ?? DEFAULT_SECRET;
 }

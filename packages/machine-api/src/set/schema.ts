@@ -56,11 +56,13 @@ const statusSchema = z.object({
   synchronizedGeneration: z.int().nonnegative().optional(),
 });
 
+/** A number of Machines made from one template. */
 export interface MachineSet extends KubeObject {
   spec?: z.infer<typeof machineSetSpecSchema>;
   status?: z.infer<typeof statusSchema>;
 }
 
+/** MachineSets. */
 export const machineSetType: ResourceType<MachineSet> = {
   apiVersion: machineType.apiVersion,
   kind: 'MachineSet',

@@ -9,8 +9,9 @@ export async function newProvider(name: string, folder: string): Promise<void> {
     if (propertyOf(error, 'code') === 'ENOENT') return [];
     throw error;
   });
-  if (existing.length > 0)
+  if (existing.length > 0) {
     throw new Error(`The folder ${folder} is not empty, so nothing was written`);
+  }
   for (const [path, content] of files) {
     await mkdir(dirname(join(folder, path)), { recursive: true });
     await writeFile(join(folder, path), content, { flag: 'wx' });

@@ -29,8 +29,9 @@ function checkVersions(manifest: unknown): void {
       !name.startsWith('@cloud-actuator/') ||
       typeof range !== 'string' ||
       !semver.validRange(range)
-    )
+    ) {
       continue;
+    }
     if (!semver.satisfies(VERSION, range, { includePrerelease: true })) {
       throw new Error(`It needs ${name} ${range}, and this is ${VERSION}`);
     }

@@ -59,8 +59,9 @@ export class AcmeSimulator extends Simulator<Effect, { method: string }> {
     { method, url, headers, body }: Request,
     receive: (call: { method: string }, resource: undefined) => Effect,
   ): Reply {
-    if (headers.authorization !== `Bearer ${TOKEN}`)
+    if (headers.authorization !== `Bearer ${TOKEN}`) {
       return refuse(401, 'Unauthorized', 'The token is not valid');
+    }
     const effect = receive({ method }, undefined);
     if (effect.refuse) return refuse(effect.refuse.status, 'Refused', effect.refuse.message);
     if (method === 'POST') return this.#create(JSON.parse(body) as NewServer, effect);

@@ -234,11 +234,13 @@ const statusSchema = z.object({
   nodeResourceGroup: z.string().optional(),
 });
 
+/** An AKS cluster. */
 export interface ManagedCluster extends KubeObject {
   spec: z.infer<typeof clusterSpecSchema>;
   status?: z.infer<typeof statusSchema>;
 }
 
+/** ManagedClusters. */
 export const managedClusterType: ResourceType<ManagedCluster> = {
   apiVersion: AKS_API_VERSION,
   kind: 'ManagedCluster',
@@ -246,6 +248,7 @@ export const managedClusterType: ResourceType<ManagedCluster> = {
   namespaced: true,
 };
 
+/** The CRD of ManagedClusters. */
 export function managedClusterCrd(): Crd {
   return buildCrd({
     type: managedClusterType,

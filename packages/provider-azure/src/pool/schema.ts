@@ -185,11 +185,13 @@ const statusSchema = z.object({
   currentOrchestratorVersion: z.string().optional(),
 });
 
+/** A node pool of an AKS cluster. */
 export interface AgentPool extends KubeObject {
   spec: z.infer<typeof poolSpecSchema>;
   status?: z.infer<typeof statusSchema>;
 }
 
+/** AgentPools. */
 export const agentPoolType: ResourceType<AgentPool> = {
   apiVersion: AKS_API_VERSION,
   kind: 'AgentPool',
@@ -197,6 +199,7 @@ export const agentPoolType: ResourceType<AgentPool> = {
   namespaced: true,
 };
 
+/** The CRD of AgentPools. */
 export function agentPoolCrd(): Crd {
   return buildCrd({
     type: agentPoolType,

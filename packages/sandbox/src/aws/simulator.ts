@@ -15,6 +15,7 @@ import {
   type Service,
 } from './wire.js';
 
+/** The EC2 simulator's time and delays. */
 export interface Ec2Options extends SimulatorOptions, Partial<Delays> {}
 
 /** What a fault does to a call. Its parts combine. */
@@ -23,6 +24,7 @@ export interface Ec2Effect extends CallEffect, LaunchEffect {
   readonly refuse?: { readonly status: number; readonly code: string; readonly message: string };
 }
 
+/** A call that the EC2 simulator received. */
 export interface Ec2Call {
   readonly at: number;
   /** The action, such as `RunInstances`. */

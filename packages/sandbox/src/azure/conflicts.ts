@@ -11,6 +11,7 @@ export interface Obstacle {
   readonly isOutside: boolean;
 }
 
+/** A write that should have waited. */
 export interface WriteWhileBusy extends Obstacle {
   readonly at: number;
   readonly method: string;

@@ -15,6 +15,7 @@ import { clusterKey, Subscription } from './subscription.js';
 import { Throttle } from './throttle.js';
 import { toReply, type Answer } from './wire.js';
 
+/** The AKS simulator's time, delays and features. */
 export interface AksOptions extends SimulatorOptions, Partial<Features> {
   /** How long an operation takes. Default: 5000. */
   readonly operationMs?: number;
@@ -28,6 +29,7 @@ export interface AksEffect extends CallEffect, Course {
   readonly refuse?: ErrorDetail & { readonly status: number; readonly retryAfterSeconds?: number };
 }
 
+/** A call that the AKS simulator received. */
 export interface AksCall {
   readonly at: number;
   /** Such as `agentPools.createOrUpdate`. */

@@ -8,11 +8,13 @@ import {
   type InstallOptions,
 } from './installs.js';
 
+/** The paths of etcd and kube-apiserver. */
 export interface Binaries {
   readonly etcd: string;
   readonly apiServer: string;
 }
 
+/** Where `findBinaries` looks, and whom it tells. */
 export interface BinarySearch extends InstallOptions {
   /** Default: the envtest bundle for this platform. */
   readonly bundle?: Bundle;

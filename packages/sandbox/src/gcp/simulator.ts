@@ -11,6 +11,7 @@ import { ROUTES, type Route } from './routes.js';
 import { ServiceAccounts, type Caller } from './service-accounts.js';
 import { SimulatedZone, type Delays, type InsertOptions } from './zone.js';
 
+/** The Compute Engine simulator's time and delays. */
 export interface ComputeEngineOptions extends SimulatorOptions, Partial<Delays> {}
 
 /** What a fault does to a call. Its parts combine. */
@@ -24,6 +25,7 @@ export interface ComputeEngineEffect extends CallEffect, Omit<InsertOptions, 're
   };
 }
 
+/** A call that the Compute Engine simulator received. */
 export interface ComputeEngineCall {
   readonly at: number;
   /** Such as `instances.insert`. */
@@ -38,6 +40,7 @@ type Receive = (call: ComputeEngineCall, resource: string | undefined) => Comput
 
 const DEFAULT_DELAYS: Delays = { createMs: 5000, deleteMs: 5000, updateMs: 1000 };
 
+/** Compute Engine's error for a zone that is full. */
 export function stockout(zone: string): OperationError {
   const message = `The zone '${zone}' does not have enough resources available to fulfill the request. Try a different zone, or try again later.`;
   return { httpStatus: 503, errors: [{ code: 'ZONE_RESOURCE_POOL_EXHAUSTED', message }] };

@@ -25,6 +25,7 @@ export async function installCrd(kube: KubeApi, crd: Crd): Promise<void> {
   }
 }
 
+/** Refuses with 409 if it exists. */
 export async function createNamespace(kube: KubeApi, name: string): Promise<void> {
   await kube.create(namespaceType, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
 }

@@ -11,6 +11,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '@cloud-actuator/core';
 
+/** An HTTP request, read whole. */
 export interface Request {
   readonly method: string;
   readonly url: URL;
@@ -18,6 +19,7 @@ export interface Request {
   readonly body: string;
 }
 
+/** A simulator's answer, or how the network fails instead. */
 export type Reply =
   | {
       readonly status: number;

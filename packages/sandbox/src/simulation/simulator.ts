@@ -3,6 +3,7 @@ import { Faults, type Fault } from './faults.js';
 import { LoopbackServer, type Certificate, type Reply, type Request } from './server.js';
 import { Timeline } from './timeline.js';
 
+/** What every simulator takes. */
 export interface SimulatorOptions {
   /** Default: the system's. */
   readonly clock?: Clock;

@@ -58,6 +58,7 @@ export interface Actuator<Spec = ResourceSpec, State = unknown, Location = unkno
   delete(target: Target<Location>, state: State, token: string): Promise<Accepted>;
 }
 
+/** What the framework reads of any decoded spec. */
 export interface ResourceSpec {
   /** Recorded, so that the resource can be deleted even after the spec has become invalid. */
   readonly credentialsSecret?: string;
@@ -65,23 +66,27 @@ export interface ResourceSpec {
   readonly sentSecrets?: readonly string[];
 }
 
+/** A mutation that the cloud has accepted, by the id that it gave. */
 export interface Operation {
   readonly verb: Verb;
   readonly id: string;
 }
 
+/** What `poll` found. */
 export type OperationStatus =
   | { readonly status: 'running' | 'succeeded' }
   /** The cloud no longer knows the operation, so only the resource can tell. */
   | { readonly status: 'forgotten' }
   | { readonly status: 'failed'; readonly failure: Failure };
 
+/** The cloud's answer to a mutation that it has taken on. */
 export interface Accepted {
   readonly id?: string;
   /** To be followed with `poll`. */
   readonly operation?: string;
 }
 
+/** One create, however often it is sent. */
 export interface Attempt {
   /** A UUID, stored before the first send. */
   readonly token: string;
@@ -93,6 +98,7 @@ export interface Attempt {
 /** Keys by collection, such as `{ labels: ['team'] }`. */
 export type AppliedKeys = Readonly<Record<string, readonly string[]>>;
 
+/** One way in which a resource differs from its spec. */
 export interface Change {
   /** The field as the user spells it. */
   readonly field: string;
@@ -109,6 +115,7 @@ export interface FieldEdit {
   readonly to?: unknown;
 }
 
+/** What `update` is to do. */
 export interface Update<State> {
   readonly state: State;
   /** Empty when a `failed` resource is written again. */

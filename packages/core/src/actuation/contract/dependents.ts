@@ -13,6 +13,7 @@ export interface Dependent {
   readonly data: Resolved;
 }
 
+/** What `attach` and `detach` are given. */
 export interface DependentCall extends Dependent {
   /** A UUID, stored before the first call. */
   readonly token: string;

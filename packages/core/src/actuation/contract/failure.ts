@@ -19,6 +19,7 @@ export const FAILURE_REASONS = [
  */
 export type FailureReason = (typeof FAILURE_REASONS)[number];
 
+/** Why a call or an operation did not work. */
 export interface Failure {
   readonly reason: FailureReason;
   /** The cloud's own code. It becomes a metric label, so it never holds a name or an id. */
@@ -120,10 +121,12 @@ export function serious(failure: Failure): Failure {
   return canEndACreate(failure) ? failure : { ...failure, isSerious: true };
 }
 
+/** The code and the message, as conditions and events show them. */
 export function describeFailure({ code, message }: Failure): string {
   return `${code}: ${message}`;
 }
 
+/** Cuts a message to what a condition may hold. */
 export function shorten(message: string): string {
   return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE - 1)}…` : message;
 }

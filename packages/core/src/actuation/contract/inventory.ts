@@ -8,6 +8,7 @@ export interface Inventory<Location> {
   list(call: Call, location: Location): Promise<readonly Marked<Location>[]>;
 }
 
+/** A resource that an inventory has listed. */
 export interface Marked<Location = unknown> {
   /** As `observe` reports it. */
   readonly id: string;

@@ -2,6 +2,7 @@
 import type { Failure } from './failure.js';
 import type { Marks, Verb } from './target.js';
 
+/** What `observe` found. */
 export type Observation<State> = Pending | Absent | Present<State>;
 
 /** A shared answer is on its way, and will wake the reader. */
@@ -16,6 +17,7 @@ interface Answer {
   readonly relatives?: readonly Relative[];
 }
 
+/** The cloud answered, and the resource is not there. */
 export interface Absent extends Answer {
   readonly phase: 'absent';
   /** Why it went, where the cloud says. */
@@ -27,6 +29,7 @@ export interface Absent extends Answer {
 /** Map a state that you don't know to `busy`. `ready` and `failed` let writes through. */
 export type ProvisioningPhase = 'ready' | 'busy' | 'failed' | 'deleting';
 
+/** A resource is there, whoever it belongs to. */
 export interface Present<State> extends Answer {
   readonly phase: ProvisioningPhase;
   readonly id: string;
@@ -54,6 +57,7 @@ export interface Present<State> extends Answer {
   readonly deletableAfterMs?: number;
 }
 
+/** A parent or child whose state can hold a write back. */
 export interface Relative {
   /** As a condition should name it, such as `cluster demo`. */
   readonly name: string;

@@ -4,6 +4,7 @@ import type { Logger } from '../../base/logger.js';
 import type { ObjectName } from '../../kube/objects.js';
 import type { Secret } from '../../runtime/secret-store.js';
 
+/** What every call of an actuator is given. */
 export interface Call {
   readonly object: ObjectName;
   readonly credentialsSecret: string | undefined;
@@ -14,6 +15,7 @@ export interface Call {
   readonly warn: (message: string) => void;
 }
 
+/** A call about the resource at one location. */
 export interface Target<Location> extends Call {
   readonly location: Location;
   /** The cloud's id, once it is known. */
@@ -48,6 +50,7 @@ export interface Read {
   readonly reader: Reader;
 }
 
+/** An object's passes, as a shared read knows them. */
 export interface Reader {
   /** The same for every pass of one object. */
   readonly id: string;
@@ -62,4 +65,5 @@ export interface Reader {
 export type Resolved = Readonly<Record<string, unknown>>;
 
 export const VERBS = ['create', 'update', 'delete'] as const;
+/** A kind of mutation. */
 export type Verb = (typeof VERBS)[number];

@@ -1,7 +1,10 @@
 import type { KubeObject } from '../../kube/objects.js';
 
+/** Stops all work on an object. */
 export const PAUSED_ANNOTATION = 'cloud-actuator.dev/paused';
+/** `manage`, `observe` or `orphan-on-delete`. */
 export const POLICY_ANNOTATION = 'cloud-actuator.dev/policy';
+/** Lets an object take over a resource that is not marked as its own. */
 export const ADOPT_ANNOTATION = 'cloud-actuator.dev/adopt';
 
 export const POLICIES = ['manage', 'observe', 'orphan-on-delete'] as const;
@@ -16,6 +19,7 @@ export interface Wishes {
   readonly policy: Policy;
 }
 
+/** Reads the framework's annotations. */
 export function wishesOf({ metadata: { annotations = {} } }: KubeObject): Wishes {
   const isOn = (name: string): boolean => (annotations[name]?.toLowerCase() ?? 'false') !== 'false';
   const policy = annotations[POLICY_ANNOTATION] ?? 'manage';

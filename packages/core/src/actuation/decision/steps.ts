@@ -53,10 +53,12 @@ export function isMove(step: Step): step is Move {
   );
 }
 
+/** A wait that is polled. */
 export function waitForCloud(reason: string, message: string): Wait {
   return { type: 'wait', on: 'cloud', reason, message };
 }
 
+/** A wait that a watch ends. */
 export function waitForObject(reason: string, message: string): Wait {
   return { type: 'wait', on: 'object', reason, message };
 }

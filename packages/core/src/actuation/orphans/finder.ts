@@ -19,6 +19,7 @@ export interface Orphan extends Marked {
   readonly caller: Caller;
 }
 
+/** What a search for orphans came to. */
 export interface Findings {
   readonly orphans: readonly Orphan[];
   /** Where it looked. */

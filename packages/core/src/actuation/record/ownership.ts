@@ -15,6 +15,7 @@ export interface Claimant {
   readonly adopts: boolean;
 }
 
+/** Whom an object's record and marks name. */
 export function identify({ kind, metadata }: KubeObject): Identity {
   return { owner: digest(kind, metadata.namespace ?? '', metadata.name), uid: metadata.uid ?? '' };
 }

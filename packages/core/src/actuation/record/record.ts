@@ -100,6 +100,7 @@ export type ResourceRecord = Readonly<z.infer<typeof recordSchema>>;
 export type Site = NonNullable<ResourceRecord['site']>;
 export type Setback = z.infer<typeof setbackSchema>;
 export type DependentEntry = z.infer<typeof dependentSchema>;
+/** Why an object has failed for good. */
 export type Verdict = NonNullable<ResourceRecord['verdict']>;
 
 export interface Identity {
