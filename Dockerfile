@@ -2,7 +2,7 @@ FROM node:24-slim AS build
 WORKDIR /app
 COPY . .
 RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund \
-  && npm run build \
+  && npx tsc --build packages/* \
   && npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
   && rm -r packages/*/src
 

@@ -24,9 +24,10 @@ export default {
       ...withControlPlane,
       displayName: 'integration',
       testMatch: ['<rootDir>/test/**/*.test.ts'],
-      testPathIgnorePatterns: ['<rootDir>/test/(slow|moto)/'],
+      testPathIgnorePatterns: ['<rootDir>/test/(slow|moto|install)/'],
     },
     { ...withControlPlane, displayName: 'slow', testMatch: ['<rootDir>/test/slow/**/*.test.ts'] },
     { ...withControlPlane, displayName: 'moto', testMatch: ['<rootDir>/test/moto/*.test.ts'] },
+    { ...shared, displayName: 'install', testMatch: ['<rootDir>/test/install/*.test.ts'] },
   ],
 };

@@ -1,0 +1,70 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { join } from 'node:path';
+import semver from 'semver';
+import ts from 'typescript';
+import { manifestIn, packages, ROOT } from '../../scripts/packages.js';
+
+const isOurs = (name) => name.startsWith('@cloud-actuator/');
+const read = (...path) => readFileSync(join(...path), 'utf8');
+
+/** What npm installs with a package. */
+function needsOf({ dependencies, peerDependencies, peerDependenciesMeta }) {
+  return Object.entries({ ...dependencies, ...peerDependencies }).filter(
+    ([name]) => !peerDependenciesMeta?.[name]?.optional,
+  );
+}
+
+/** The packages that a package's built code and declarations import. */
+function importsOf(folder) {
+  const names = readdirSync(join(folder, 'src'), { recursive: true })
+    .filter((file) => /(?<!\.test)\.ts$/.test(file))
+    .flatMap((file) => ['.js', '.d.ts'].map((suffix) => file.replace(/\.ts$/, suffix)))
+    .flatMap((file) => ts.preProcessFile(read(folder, 'dist', file)).importedFiles)
+    .map(({ fileName }) => fileName)
+    .filter((specifier) => !specifier.startsWith('.') && !isBuiltin(specifier))
+    .map((specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)[0]);
+  return [...new Set(names)];
+}
+
+/** Needed, though never imported. */
+const ALSO_NEEDED = {
+  // The declarations of @kubernetes/client-node import `ws`, and it does not bring these along.
+  '@cloud-actuator/core': ['@types/ws'],
+  // `new-provider` points the package that it writes to this one.
+  '@cloud-actuator/manager': ['@cloud-actuator/conformance'],
+};
+
+describe.each(packages)('$manifest.name', ({ folder, manifest }) => {
+  test('declares what it imports, and nothing else', () => {
+    const used = [...importsOf(folder), ...(ALSO_NEEDED[manifest.name] ?? [])];
+
+    expect(new Set(needsOf(manifest).map(([name]) => name))).toEqual(new Set(used));
+  });
+
+  test('accepts the present version of our other packages', () => {
+    const versionOf = (name) => packages.find((it) => it.manifest.name === name).manifest.version;
+    const outdated = needsOf(manifest).filter(
+      ([name, range]) => isOurs(name) && !semver.satisfies(versionOf(name), range),
+    );
+
+    expect(outdated).toEqual([]);
+  });
+
+  test("has the project's licence", () => {
+    expect(read(folder, 'LICENSE')).toBe(read(ROOT, 'LICENSE'));
+  });
+});
+
+test("the root's dependencies, which a Git install gets, are the packages' third-party ones", () => {
+  const specs = (entries) => new Set(entries.map(([name, range]) => `${name}@${range}`));
+  const needed = packages.flatMap(({ manifest }) => needsOf(manifest));
+
+  expect(specs(needsOf(manifestIn(ROOT)))).toEqual(specs(needed.filter(([name]) => !isOurs(name))));
+});
+
+test('the lockfile names no registry', () => {
+  const entries = Object.values(JSON.parse(read(ROOT, 'package-lock.json')).packages);
+
+  expect(entries.filter(({ resolved, link }) => resolved && !link)).toEqual([]);
+});
