@@ -28,13 +28,22 @@ export interface CloudControls {
   readonly plantStranger: (() => unknown) | Impossible;
   /** The next resource shows in no read until `ms` after its create. */
   readonly delayVisibility: ((ms: number) => unknown) | Impossible;
+  /** The `ms` that `delayVisibility` is given. The actuator's `landingMs` must cover it. Default: 45 s. */
+  readonly lagMs?: number;
   /** The next create is accepted, and later fails with these words. */
   readonly failNextCreate: ((message: string) => unknown) | Impossible;
   /** Puts the resource in a state that the provider has never heard of. */
   readonly enterUnknownState: (() => Lift | Promise<Lift>) | Impossible;
-  /** Refuses creates, or reads, as this cloud does for that reason, and with these words. */
+  /**
+   * Refuses creates, or reads, as this cloud does for that reason, and with these words. For a
+   * reason that this cloud never gives, it returns `cannot(…)`.
+   */
   readonly refuse:
-    | ((calls: 'create' | 'read', reason: FailureReason, message: string) => Lift | Promise<Lift>)
+    | ((
+        calls: 'create' | 'read',
+        reason: FailureReason,
+        message: string,
+      ) => Lift | Impossible | Promise<Lift | Impossible>)
     | Impossible;
   /** Takes creates, or reads, and never answers. */
   readonly hang: ((calls: 'create' | 'read') => Lift | Promise<Lift>) | Impossible;

@@ -1,0 +1,53 @@
+// What several rules do alike.
+import { CloudError } from '@cloud-actuator/core';
+import { demand } from '../endings.js';
+import { READY } from '../trial/goals.js';
+import { SECOND, type Trial } from '../trial/trial.js';
+
+/** Nothing in a provider or a kind says this, so where it shows, it came from the cloud. */
+export const CLOUDS_WORDS = 'The conformance suite made this happen';
+
+/** Creates the object, and waits for a ready resource that is the only one ever made. */
+export async function provision(trial: Trial): Promise<void> {
+  await trial.create();
+  await trial.until(READY);
+  demandOnlyOne(trial);
+}
+
+export function demandOnlyOne({ cloud: { made } }: Trial): void {
+  demand(made.size <= 1, `One object made ${made.size} resources in turn: ${[...made].join(', ')}`);
+}
+
+export async function deleteCleanly(trial: Trial): Promise<void> {
+  await trial.delete();
+  await demandNoLeak(trial);
+}
+
+export async function demandNoLeak(trial: Trial): Promise<void> {
+  const left = await trial.untilGone();
+  demand(left.length === 0, `The object has gone, and left its resource ${left.join(', ')}`);
+}
+
+export async function demandShown(trial: Trial, words: string): Promise<void> {
+  await trial.pass(SECOND); // The pass that learned of it may not have ended.
+  const quoted = JSON.stringify(words).slice(1, -1);
+  demand(
+    trial.writes.some(({ status = null }) => JSON.stringify(status).includes(quoted)),
+    `The object's status never shows the cloud's words, "${words}"`,
+  );
+}
+
+/** What the framework gets in place of an answer that the provider gave. */
+export function lostReply(trial: Trial): CloudError {
+  trial.trace.add('suite', 'the reply is lost');
+  return new CloudError({ reason: 'unavailable', code: 'ReplyLost', message: 'No reply came' });
+}
+
+/** The next such call is carried out, and the framework never hears how it went. */
+export function loseReply(trial: Trial, method: 'create' | 'update' | 'delete'): void {
+  trial.tap.intercept(method, async (actuator, ...given) => {
+    await Reflect.apply(actuator[method], actuator, given);
+    await trial.aside(() => trial.cloud.audit());
+    throw lostReply(trial);
+  });
+}

@@ -1,0 +1,110 @@
+import {
+  configMapType,
+  createInspector,
+  daemonSetType,
+  keyOf,
+  namespaceType,
+  nodeType,
+  podType,
+  secretType,
+  Tokens,
+  typeOfCrd,
+  unlessMissing,
+  type Clock,
+  type KubeObject,
+  type ResourceType,
+} from '@cloud-actuator/core';
+import { createNamespace, installCrd, MemoryKubeApi, putSecret } from '@cloud-actuator/sandbox';
+import { ContainerModule } from 'inversify';
+import { HarnessError } from '../endings.js';
+import { errorsOnly } from './manager-process.js';
+
+const BUILT_IN = [configMapType, daemonSetType, namespaceType, nodeType, podType, secretType];
+
+/** A Kubernetes API in memory that serves what some modules bring. */
+export class Cluster {
+  readonly kube: MemoryKubeApi;
+  /** The types that own a cloud resource. */
+  readonly #kinds: ResourceType[] = [];
+  readonly #types: ResourceType[] = [...BUILT_IN];
+
+  constructor(clock: Clock) {
+    this.kube = new MemoryKubeApi(clock);
+  }
+
+  async install(modules: readonly ContainerModule[]): Promise<void> {
+    const listener = new ContainerModule(({ onActivation }) => {
+      onActivation(Tokens.Kind, (_context, kind) => {
+        this.#kinds.push(kind.type);
+        return kind;
+      });
+    });
+    const inspector = createInspector({
+      modules: [...modules, listener],
+      kube: this.kube,
+      logger: errorsOnly(() => undefined),
+    });
+    await inspector.close();
+    for (const { crd } of inspector.definitions) {
+      await installCrd(this.kube, crd);
+      this.#types.push(typeOfCrd(crd));
+    }
+    for (const type of this.#kinds.filter((kind) => !this.#types.some(isTypeOf(kind)))) {
+      this.kube.serve(type);
+      this.#types.push(type);
+    }
+  }
+
+  ownsResource(object: KubeObject): boolean {
+    return this.#kinds.some(isTypeOf(object));
+  }
+
+  checkOwnsResource(object: KubeObject): void {
+    if (!this.ownsResource(object)) throw unknownKind(object, this.#kinds);
+  }
+
+  typeOf(object: KubeObject): ResourceType {
+    const type = this.#types.find(isTypeOf(object));
+    if (!type) throw unknownKind(object, this.#types);
+    return type;
+  }
+
+  /** The manifest with the namespace that it will have. */
+  placed(object: KubeObject): KubeObject {
+    const { namespace = 'default', ...metadata } = object.metadata;
+    return {
+      ...object,
+      metadata: this.typeOf(object).namespaced ? { ...metadata, namespace } : metadata,
+    };
+  }
+
+  async apply(manifest: KubeObject): Promise<void> {
+    const type = this.typeOf(manifest);
+    const { stringData, ...object }: KubeObject & { stringData?: Record<string, string> } =
+      this.placed(manifest);
+    const { namespace, name } = object.metadata;
+    if (namespace && !(await unlessMissing(this.kube.get(namespaceType, { name: namespace })))) {
+      await createNamespace(this.kube, namespace);
+    }
+    await this.kube.create(type, object);
+    if (namespace && stringData) await putSecret(this.kube, namespace, name, stringData);
+  }
+}
+
+/** Such as `Machine default/worker`. */
+export function nameOf({ kind, metadata }: KubeObject): string {
+  return `${kind} ${keyOf(metadata)}`;
+}
+
+type Typed = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
+function isTypeOf({ apiVersion, kind }: Typed): (type: Typed) => boolean {
+  return (type) => type.apiVersion === apiVersion && type.kind === kind;
+}
+
+function unknownKind(object: KubeObject, known: readonly Typed[]): HarnessError {
+  const spell = ({ kind, apiVersion }: Typed): string => `${kind} (${apiVersion})`;
+  return new HarnessError(
+    `No module registers the kind of ${object.metadata.name}, ${spell(object)}. It can be one of: ${known.map(spell).join(', ')}`,
+  );
+}

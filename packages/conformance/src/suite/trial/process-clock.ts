@@ -1,0 +1,106 @@
+import type { Cancel, Clock } from '@cloud-actuator/core';
+
+/** The real time that work gets to wind up after its signal has aborted. */
+export const WIND_UP_MS = 2000;
+
+const NEVER = Number.MAX_SAFE_INTEGER / 2;
+
+/**
+ * One manager's view of the manual clock. Its timers end with it, and it decides for how much real
+ * time the clock stands still for work under a deadline.
+ */
+export class ProcessClock implements Clock {
+  readonly #clock: Clock;
+  readonly #timers = new Set<Cancel>();
+  /** What each piece of work in progress does when it has run out of time. */
+  readonly #deadlines = new Map<() => void, Hold>();
+  #patienceMs: number;
+
+  constructor(clock: Clock, patienceMs: number) {
+    this.#clock = clock;
+    this.#patienceMs = patienceMs;
+  }
+
+  now(): number {
+    return this.#clock.now();
+  }
+
+  after(ms: number, callback: () => void): Cancel {
+    return this.#start('after', ms, callback);
+  }
+
+  pause(ms: number, callback: () => void): Cancel {
+    return this.#start('pause', ms, callback);
+  }
+
+  deadline(ms: number, callback: () => void): Cancel {
+    const hold = new Hold(this.#clock);
+    const expire = (): void => {
+      this.#deadlines.delete(expire);
+      hold.lastFor(WIND_UP_MS);
+      callback();
+    };
+    const cancelTimer = this.after(ms, expire);
+    const cancel = (): void => {
+      cancelTimer();
+      hold.release();
+      this.#deadlines.delete(expire);
+      this.#timers.delete(cancel);
+    };
+    hold.lastFor(this.#patienceMs);
+    this.#deadlines.set(expire, hold);
+    this.#timers.add(cancel);
+    return cancel;
+  }
+
+  /** Work that takes longer counts as hanging. This goes for work in progress too. */
+  setPatience(ms: number): void {
+    this.#patienceMs = ms;
+    for (const hold of this.#deadlines.values()) hold.lastFor(ms);
+  }
+
+  abortWork(): void {
+    for (const expire of [...this.#deadlines.keys()]) expire();
+  }
+
+  cancelTimers(): void {
+    for (const cancel of this.#timers) cancel();
+  }
+
+  #start(type: 'after' | 'pause', ms: number, callback: () => void): Cancel {
+    const cancelTimer = this.#clock[type](ms, () => {
+      this.#timers.delete(cancel);
+      callback();
+    });
+    const cancel = (): void => {
+      cancelTimer();
+      this.#timers.delete(cancel);
+    };
+    this.#timers.add(cancel);
+    return cancel;
+  }
+}
+
+/** Keeps a manual clock from moving, for a span of real time. */
+class Hold {
+  readonly #clock: Clock;
+  #release?: Cancel;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  lastFor(realMs: number): void {
+    this.release();
+    const letGo = this.#clock.deadline(NEVER, () => undefined);
+    const timer = setTimeout(letGo, realMs);
+    this.#release = () => {
+      clearTimeout(timer);
+      letGo();
+    };
+  }
+
+  release(): void {
+    this.#release?.();
+  }
+}

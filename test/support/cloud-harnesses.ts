@@ -1,0 +1,191 @@
+// Our providers and their simulators, as the conformance suite takes them.
+import { cannot } from '@cloud-actuator/conformance';
+import { machineApiModule } from '@cloud-actuator/machine-api';
+import { awsModule } from '@cloud-actuator/provider-aws';
+import { azureModule } from '@cloud-actuator/provider-azure';
+import { gcpModule } from '@cloud-actuator/provider-gcp';
+import { AksSimulator, ComputeEngineSimulator, Ec2Simulator } from '@cloud-actuator/sandbox';
+import { agentPool, managedCluster, systemPool } from './aks-world.js';
+import { AWS_ZONE, awsMachine } from './aws-world.js';
+import { instance, machine, PROJECT, ZONE } from './machines.js';
+
+const NAME = 'worker';
+
+const secret = (name, stringData) => ({
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name },
+  stringData,
+});
+
+const providerSpec = (value) => ({ spec: { providerSpec: { value } } });
+
+/** `methods` are the cloud's creates and reads, and `refusals` its answer for each reason. */
+function refusingAndHanging(simulator, methods, refusals) {
+  const strike = (calls, effect) => {
+    const lifts = methods[calls].map((method) =>
+      simulator.inject({ method, times: Infinity, effect }),
+    );
+    return () => lifts.forEach((lift) => lift());
+  };
+  return {
+    refuse: (calls, reason, message) => strike(calls, { refuse: { ...refusals[reason], message } }),
+    hang: (calls) => strike(calls, { reply: 'hang' }),
+  };
+}
+
+/** Sets a field, and returns a function that puts its value back. */
+function override(object, field, value) {
+  const before = object[field];
+  object[field] = value;
+  return () => (object[field] = before);
+}
+
+export async function computeEngine({ clock }) {
+  const gce = await ComputeEngineSimulator.start({ clock });
+  gce.addProject(PROJECT, { subnetworks: [{ name: 'demo-subnet', network: 'demo-network' }] });
+  gce.addProject('demo-images', { images: { 'node-image-1': { uefi: true } } });
+  const zone = gce.zone(PROJECT, ZONE);
+  const nextInsert = (effect) => gce.inject({ method: 'instances.insert', effect });
+  return {
+    modules: [machineApiModule(), gcpModule({ endpoint: gce.url })],
+    given: [secret('gcp-credentials', { 'service_account.json': gce.createKey(PROJECT) })],
+    object: machine(NAME),
+    edit: providerSpec({ labels: { team: 'data' }, tags: ['web'] }),
+    cloud: {
+      resources: () => [...zone.instances.values()].map(({ id }) => id),
+      plantStranger: () => zone.insert(instance(NAME), { durationMs: 0 }),
+      delayVisibility: (hiddenMs) => nextInsert({ hiddenMs }),
+      failNextCreate: (message) =>
+        nextInsert({
+          error: { httpStatus: 503, errors: [{ code: 'ZONE_RESOURCE_POOL_EXHAUSTED', message }] },
+        }),
+      enterUnknownState: () => override(zone.get(NAME), 'status', 'HIBERNATING'),
+      ...refusingAndHanging(
+        gce,
+        { create: ['instances.insert'], read: ['instances.list', 'instances.get'] },
+        {
+          invalid: { status: 400, reason: 'invalid' },
+          denied: { status: 403, reason: 'forbidden' },
+          capacity: { status: 403, reason: 'quotaExceeded' },
+          throttled: { status: 403, reason: 'rateLimitExceeded' },
+          conflict: { status: 400, reason: 'resourceNotReady' },
+          unavailable: { status: 503, reason: 'backendError' },
+        },
+      ),
+    },
+    tearDown: () => gce.stop(),
+  };
+}
+
+export async function ec2({ clock }) {
+  const aws = await Ec2Simulator.start({ clock });
+  const region = aws.region('us-east-2');
+  const vpcId = region.addVpc();
+  region.addImage({ name: 'node' });
+  region.addSubnet(vpcId, AWS_ZONE, { Name: 'private' });
+  region.addSecurityGroup(vpcId, { Name: 'node' });
+  const nextLaunch = (effect) => aws.inject({ method: 'RunInstances', effect });
+  return {
+    modules: [machineApiModule(), awsModule({ endpoint: aws.url })],
+    given: [secret('aws-credentials', aws.createKey())],
+    object: awsMachine(NAME),
+    edit: providerSpec({ tags: [{ name: 'team', value: 'data' }] }),
+    cloud: {
+      resources: () => region.live.map(({ id }) => id),
+      plantStranger: () => region.addInstance(region.subnets[0], { Name: NAME }),
+      delayVisibility: (hiddenMs) => nextLaunch({ hiddenMs }),
+      failNextCreate: (message) => nextLaunch({ dies: { code: 'Server.InternalError', message } }),
+      enterUnknownState: () => override(region.live[0], 'state', 'migrating'),
+      ...refusingAndHanging(
+        aws,
+        { create: ['RunInstances'], read: ['DescribeInstances'] },
+        {
+          invalid: { status: 400, code: 'InvalidParameterValue' },
+          denied: { status: 403, code: 'UnauthorizedOperation' },
+          capacity: { status: 500, code: 'InsufficientInstanceCapacity' },
+          throttled: { status: 503, code: 'RequestLimitExceeded' },
+          conflict: { status: 400, code: 'IncorrectState' },
+          unavailable: { status: 503, code: 'Unavailable' },
+        },
+      ),
+    },
+    tearDown: () => aws.stop(),
+  };
+}
+
+/** What clusters and pools have in common. `put` is the method that creates one. */
+async function startAks(clock, put) {
+  const aks = await AksSimulator.start({ clock });
+  aks.addResourceGroup('group');
+  return {
+    aks,
+    credentials: secret('azure-credentials', aks.createKey()),
+    modules: [azureModule({ endpoint: aks.url, authorityHost: aks.url, ca: aks.ca })],
+    controls: {
+      delayVisibility: cannot('ARM shows a resource from the moment that it accepts it'),
+      failNextCreate: (message) =>
+        aks.inject({ method: put, effect: { error: { code: 'AllocationFailed', message } } }),
+      ...refusingAndHanging(
+        aks,
+        { create: [put], read: ['managedClusters.get'] },
+        {
+          invalid: { status: 400, code: 'InvalidParameter' },
+          denied: { status: 403, code: 'AuthorizationFailed' },
+          capacity: { status: 400, code: 'QuotaExceeded' },
+          throttled: { status: 429, code: 'TooManyRequests' },
+          conflict: { status: 409, code: 'AnotherOperationInProgress' },
+          unavailable: { status: 503, code: 'ServiceUnavailable' },
+        },
+      ),
+    },
+  };
+}
+
+export async function aksCluster({ clock }) {
+  const { aks, credentials, modules, controls } = await startAks(
+    clock,
+    'managedClusters.createOrUpdate',
+  );
+  return {
+    modules,
+    given: [credentials, systemPool()],
+    object: managedCluster(),
+    edit: { spec: { tags: { team: 'data' } } },
+    cloud: {
+      ...controls,
+      resources: () => aks.clusters.map(({ stored }) => stored.json.properties.resourceUID),
+      plantStranger: () => aks.plantCluster('group', 'demo'),
+      enterUnknownState: () =>
+        override(aks.clusters[0].stored.json.properties, 'provisioningState', 'Rebalancing'),
+    },
+    tearDown: () => aks.stop(),
+  };
+}
+
+export async function aksPool({ clock }) {
+  const { aks, credentials, modules, controls } = await startAks(
+    clock,
+    'agentPools.createOrUpdate',
+  );
+  const stored = (name) => aks.clusters[0]?.storedPool(name);
+  return {
+    modules,
+    given: [credentials, managedCluster(), systemPool()],
+    object: agentPool(NAME),
+    edit: { spec: { count: 3 } },
+    cloud: {
+      ...controls,
+      resources: () => (stored(NAME) ? [stored(NAME).json.id] : []),
+      plantStranger: () =>
+        aks.clusters[0].addPool(NAME, {
+          ...stored('system').json.properties,
+          mode: 'User',
+          tags: {},
+        }),
+      enterUnknownState: () =>
+        override(stored(NAME).json.properties, 'provisioningState', 'Rebalancing'),
+    },
+    tearDown: () => aks.stop(),
+  };
+}
