@@ -1,0 +1,24 @@
+// The suite asks nothing of a sound provider that depends on its kind, or on how its cloud keeps time.
+import { assertConformance, cannot } from '@cloud-actuator/conformance';
+import { volumeHarness } from '../support/volume-harness.js';
+
+describe('a sound provider passes every rule', () => {
+  test.each([
+    ['fails for good', { whenLost: 'fail', whenFailed: 'fail' }],
+    ['is written and made again', { whenLost: 'recreate', whenFailed: 'rewrite' }],
+  ])('where the resource %s', async (_how, lifecycle) => {
+    const { results } = await assertConformance(volumeHarness(undefined, { lifecycle }));
+    expect(results.map(({ status }) => status)).toEqual(Array(12).fill('passed'));
+  });
+});
+
+test("a cloud that works in real time is not outrun by the suite's clock", async () => {
+  const clock = { now: Date.now, after: (_ms, callback) => setTimeout(callback, 100) };
+  const { results } = await assertConformance(() => {
+    const harness = volumeHarness()({ clock });
+    return { ...harness, cloud: { ...harness.cloud, delayVisibility: cannot('No lag') } };
+  });
+  expect(results.filter(({ status }) => status !== 'passed')).toEqual([
+    { rule: 'late-visibility', status: 'unchecked', reason: 'No lag' },
+  ]);
+});
