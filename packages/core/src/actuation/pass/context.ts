@@ -23,7 +23,7 @@ import {
   type ResourceRecord,
   type Site,
 } from '../record/record.js';
-import type { Circumstances } from '../record/transitions.js';
+import { LONGEST_STORE_MS, type Circumstances } from '../record/transitions.js';
 import type { Families } from './families.js';
 import type { Memory } from './memory.js';
 import { PassSecrets } from './pass-secrets.js';
@@ -120,7 +120,7 @@ export class Context<
       specDigest: (record.setback ?? record.updates) && this.#specDigest(),
       lifecycle: kind.lifecycle,
       createTimeoutMs: this.services.createTimeoutMs,
-      landingMs: subject.assignment?.actuator.landingMs ?? DEFAULT_LANDING_MS,
+      landingMs: LONGEST_STORE_MS + (subject.assignment?.actuator.landingMs ?? DEFAULT_LANDING_MS),
     };
   }
 

@@ -17,6 +17,7 @@ import {
   accepted,
   attemptBegun,
   callFailed,
+  LONGEST_STORE_MS,
   setBack,
   updateAccepted,
   type EarlierSend,
@@ -33,6 +34,11 @@ interface Mutation {
   readonly earlier?: EarlierSend;
   readonly send: (target: Target<unknown>) => Promise<Accepted>;
 }
+
+const SLOW_STORE = waitForCloud(
+  'SlowApiServer',
+  'The API server was too slow to store the attempt, so it is stored again before it is sent',
+);
 
 export function create(context: Context, reach: Reach, spec: ResourceSpec): Promise<Step> {
   return oncePrepared(context, reach, spec, (resolved) => {
@@ -161,8 +167,8 @@ async function mutate(
   const { memory, services } = context;
   const { applied } = context.record;
   if (!(await context.storeNow(record))) return { type: 'looking' };
-  // The write took time, in which the lease may have run out.
-  if (!services.leadership.isHeld()) return NOT_LEADER;
+  const wait = tooLateToSend(context, verb);
+  if (wait) return wait;
   try {
     context.record = accepted(record, verb, await context.callAt(reach.site, send));
     context.news.push({ type: 'accepted', verb, message });
@@ -190,6 +196,14 @@ async function mutate(
     memory.isLookingAgain = false;
     services.families.mutated(reach.family);
   }
+}
+
+/** Storing the record took time, in which the lease or the attempt's allowance may have run out. */
+function tooLateToSend({ services, record: { attempt } }: Context, verb: Verb): Step | undefined {
+  if (!services.leadership.isHeld()) return NOT_LEADER;
+  const isStale =
+    verb === 'create' && attempt && services.clock.now() > attempt.heardAt + LONGEST_STORE_MS;
+  return isStale ? SLOW_STORE : undefined;
 }
 
 function unsupported(action: string): Step {

@@ -14,6 +14,12 @@ const BACKOFF: Readonly<Record<Verb, Backoff>> = {
 };
 const DEFAULT_WAIT_MS = 5000;
 
+/**
+ * An attempt's time is taken before it is stored, and the create leaves only afterwards. So it is
+ * not sent if storing took longer than this, and every window that runs from that time allows for it.
+ */
+export const LONGEST_STORE_MS = 10_000;
+
 export interface Circumstances {
   readonly now: number;
   readonly random: Random;
@@ -179,7 +185,8 @@ export function seenReady(
   const { attempt } = record;
   const isCured =
     record.setback?.verb === 'create' || (record.fault && record.setback?.verb === 'update');
-  const flickersUntil = attempt && flickerMs ? attempt.heardAt + flickerMs : record.flickersUntil;
+  const flickersUntil =
+    attempt && flickerMs ? attempt.heardAt + LONGEST_STORE_MS + flickerMs : record.flickersUntil;
   return {
     ...record,
     id,
