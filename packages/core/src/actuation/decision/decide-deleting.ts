@@ -29,9 +29,18 @@ function whenProtected(
 
 /** Deleting, and absent. */
 export function whenGone(facts: Facts, sight: Absent): Step {
+  return (
+    waitForOurs(facts, sight) ?? clearDependents(facts, ['after', 'before']) ?? { type: 'release' }
+  );
+}
+
+/** The wait for a resource of ours that this read does not show, if there may still be one. */
+export function waitForOurs(
+  facts: Facts,
+  sight: Pick<Absent, 'arriving' | 'cause'>,
+): Step | undefined {
   const { operation } = facts.record;
   if (operation) return waitForOperation(operation);
   if (mayLand(facts) || sight.arriving) return CREATE_IN_FLIGHT;
-  if (mayBeFlicker(facts, sight)) return NOT_VISIBLE;
-  return clearDependents(facts, ['after', 'before']) ?? { type: 'release' };
+  return mayBeFlicker(facts, sight) ? NOT_VISIBLE : undefined;
 }

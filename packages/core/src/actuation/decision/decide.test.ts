@@ -24,6 +24,7 @@ const setback = (verb, reason, inMs) => ({
   setback: { verb, failure: failure(reason), count: 1, retryAt: NOW + inMs },
 });
 const operation = (verb) => ({ operation: { verb, id: 'op' } });
+const flickering = { existed: true, id: '2', flickersUntil: NOW + MINUTE };
 const deleting = { deletingSince: NOW };
 const lenient = { lifecycle: { whenLost: 'recreate', whenFailed: 'rewrite' } };
 const wait = (reason) => ({ type: 'wait', reason });
@@ -101,6 +102,31 @@ test.each([
   [
     "a stranger's resource is not deleted",
     facts(present('ready', { claim: 'foreign' }), {}, deleting),
+    { type: 'release' },
+  ],
+  [
+    "a stranger's resource may hide a create in flight",
+    facts(present('ready', { claim: 'foreign' }), attempt('open'), deleting),
+    wait('CreateInFlight'),
+  ],
+  [
+    'or one that is running',
+    facts(present('ready', { claim: 'foreign' }), operation('create'), deleting),
+    wait('Creating'),
+  ],
+  [
+    'or a new resource that one read has missed',
+    facts(present('ready', { claim: 'foreign' }), flickering, deleting),
+    wait('NotVisible'),
+  ],
+  [
+    'which is then not lost either',
+    facts(present('ready', { claim: 'foreign' }), flickering),
+    wait('NotVisible'),
+  ],
+  [
+    'but our own, once another has taken it, hides nothing',
+    facts(present('ready', { claim: 'foreign', id: '2' }), flickering, deleting),
     { type: 'release' },
   ],
   ['a busy resource is not deleted', facts(present('busy'), {}, deleting), wait('ResourceBusy')],

@@ -1,14 +1,15 @@
 // The decision table. In each function the first matching row wins.
 import { leftATrace, liveDependents } from '../record/record.js';
 import { ADOPT_ANNOTATION } from './annotations.js';
-import { CREATE_IN_FLIGHT, fail, LOST, waitForOperation } from './common-steps.js';
-import { whenGone, whenUnwanted } from './decide-deleting.js';
+import { CREATE_IN_FLIGHT, fail, LOST, NOT_VISIBLE, waitForOperation } from './common-steps.js';
+import { waitForOurs, whenGone, whenUnwanted } from './decide-deleting.js';
 import { clearDependents } from './decide-dependents.js';
 import { whenAbsent, whenPresent } from './decide-live.js';
 import {
   canGiveUp,
   hasFailed,
   isImpostor,
+  mayBeFlicker,
   mayLand,
   type Blind,
   type Facts,
@@ -46,7 +47,9 @@ export function decide(facts: Facts): Step {
     case 'absent':
       return deletingSince === undefined ? whenAbsent(facts, sight) : whenGone(facts, sight);
     default:
-      if (isImpostor(facts, sight)) return fail('lost', sight.cause ?? LOST);
+      if (isImpostor(facts, sight)) {
+        return mayBeFlicker(facts, sight) ? NOT_VISIBLE : fail('lost', sight.cause ?? LOST);
+      }
       if (sight.claim === 'foreign') return whenForeign(facts, sight);
       return deletingSince === undefined
         ? whenPresent(facts, sight)
@@ -77,9 +80,14 @@ function whenBlind(facts: Facts, { failure, asked }: Blind): Step {
   return { type: 'trouble', during: 'observe', failure };
 }
 
-function whenForeign(facts: Facts, { id }: Seen<unknown>): Step {
-  // Its dependents, if it has any, have passed to its new owner along with it.
-  if (facts.deletingSince !== undefined) return { type: 'release', leaving: 'it is not ours' };
+function whenForeign(facts: Facts, sight: Seen<unknown>): Step {
+  const { id } = sight;
+  if (facts.deletingSince !== undefined) {
+    // Where names are not unique, ours may be right behind it.
+    const wait = id === facts.record.id ? undefined : waitForOurs(facts, sight);
+    // Its dependents, if it has any, have passed to its new owner along with it.
+    return wait ?? { type: 'release', leaving: 'it is not ours' };
+  }
   const message = `A resource of this name (id ${id}) exists, and is not marked as this object's. To take it over, add the annotation ${ADOPT_ANNOTATION}`;
   return { type: 'stuck', reason: 'NotOwned', message };
 }

@@ -77,7 +77,10 @@ export function isImpostor(
 }
 
 /** A cloud that says why the resource went has not merely mislaid it. */
-export function mayBeFlicker({ record, now }: Situation, { cause }: Absent): boolean {
+export function mayBeFlicker(
+  { record, now }: Situation,
+  { cause }: Pick<Absent, 'cause'>,
+): boolean {
   return !cause && now < (record.flickersUntil ?? 0);
 }
 
