@@ -1,0 +1,41 @@
+import type { Clock } from '@cloud-actuator/core';
+import { EPOCH, SECOND } from './virtual-clock.js';
+
+/** The five guarantees, and what else must hold of every run. */
+export type Rule =
+  | 'never two'
+  | 'never leaked'
+  | 'never while busy'
+  | 'never silent'
+  | 'never idle work'
+  | 'one leader'
+  | 'orderly deletion'
+  | 'settles';
+
+export interface Violation {
+  readonly rule: Rule;
+  readonly detail: string;
+}
+
+/** What happened in a run, up to the first broken rule. */
+export class Trace {
+  readonly lines: string[] = [];
+  violation?: Violation;
+
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  note(actor: string, text: string): void {
+    if (this.violation) return;
+    const seconds = ((this.#clock.now() - EPOCH) / SECOND).toFixed(3);
+    this.lines.push(`${seconds.padStart(9)}  ${actor.padEnd(10)} ${text}`);
+  }
+
+  violate(rule: Rule, detail: string): void {
+    this.note('BROKEN', `${rule}: ${detail}`);
+    this.violation ??= { rule, detail };
+  }
+}

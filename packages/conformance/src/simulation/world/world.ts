@@ -1,0 +1,19 @@
+import { Dice } from './dice.js';
+import { Faults } from './faults.js';
+import { Trace } from './trace.js';
+import { VirtualClock } from './virtual-clock.js';
+
+/** What all the parties to one run share. */
+export interface World {
+  readonly clock: VirtualClock;
+  readonly dice: Dice;
+  readonly trace: Trace;
+  readonly faults: Faults;
+}
+
+export function createWorld(seed: number): World {
+  const clock = new VirtualClock();
+  const dice = new Dice(String(seed));
+  const trace = new Trace(clock);
+  return { clock, dice, trace, faults: new Faults(dice.fork('faults'), trace) };
+}
