@@ -22,6 +22,8 @@ export class Scope<T extends KubeObject> {
   readonly #edits: Edit<T>[] = [];
   #stored: T;
   #isClosed = false;
+  /** The pass worked from a record that has since been replaced, so it has nothing to add. */
+  #isSuperseded = false;
 
   constructor(kube: KubeApi, type: ResourceType<T>, pass: Pass<T>) {
     this.#kube = kube;
@@ -46,7 +48,7 @@ export class Scope<T extends KubeObject> {
       return true;
     } catch (error) {
       if (!refusedWith(error, 404, 409)) throw error;
-      await this.#catchUp();
+      this.#isSuperseded = !(await this.#catchUp());
       return false;
     }
   }
@@ -54,6 +56,7 @@ export class Scope<T extends KubeObject> {
   async close(): Promise<void> {
     if (this.#isClosed) throw new Error('The scope is closed');
     this.#isClosed = true;
+    if (this.#isSuperseded) return;
     for (let rebases = 0; this.#edits.length > 0; rebases++) {
       try {
         const draft = this.#draft(this.#edits);
