@@ -22,7 +22,7 @@ const CHANCES = {
   'refused-create': 0.3,
   'failed-create': 0.3,
   'failed-operation': 0.6,
-  'forgotten-operation': 0.1,
+  'forgotten-operation': 0.3,
   'crash-in-flight': 0.2,
   'deletion-in-flight': 0.25,
 } as const;
