@@ -35,7 +35,7 @@ export function exchange<T>(world: World, sender: Sender, request: Request<T>): 
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const { thereMs, backMs, breaksAfterMs } = planJourney(world, sender, request);
-    const abort = (): void => reject(signal?.reason as Error);
+    const abort = (): void => reject(asError(signal?.reason));
     signal?.addEventListener('abort', abort);
     const answer = (afterMs: number | undefined, settle: () => void): void => {
       if (afterMs === undefined) return;
@@ -51,7 +51,7 @@ export function exchange<T>(world: World, sender: Sender, request: Request<T>): 
         .then(serve)
         .then(
           (value) => answer(backMs, () => resolve(value)),
-          (error: unknown) => answer(backMs, () => reject(error)),
+          (error: unknown) => answer(backMs, () => reject(asError(error))),
         );
     });
   });
@@ -79,4 +79,8 @@ function planJourney(
   return dice.chance(0.5)
     ? { thereMs: slow(), backMs: quick() }
     : { thereMs: quick(), backMs: slow() };
+}
+
+function asError(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new Error(String(thrown));
 }
