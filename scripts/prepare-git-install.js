@@ -9,7 +9,8 @@ import { libraries, pack, ROOT } from './packages.js';
 
 function isInNpmCache() {
   const cache = process.env.npm_config_cache;
-  return cache !== undefined && existsSync(cache) && ROOT.startsWith(realpathSync(cache) + sep);
+  if (cache === undefined || !existsSync(cache)) return false;
+  return ROOT.startsWith(join(realpathSync(cache), '_cacache', sep));
 }
 
 function copyLibrariesTo(target) {
