@@ -20,7 +20,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['packages/*/src/**/*.ts', 'examples/**/*.ts'],
+    files: ['packages/*/src/**/*.ts', '{examples,bench}/**/*.ts'],
     ignores: tests,
     extends: [typescript.configs.strictTypeChecked, typescript.configs.stylisticTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },

@@ -11,6 +11,8 @@ import {
 } from '@cloud-actuator/core';
 import type { Host } from '../simulation/host.js';
 
+const JOINING_AT_ONCE = 20;
+
 interface Kubelet {
   readonly name: string;
   isUp: boolean;
@@ -45,10 +47,14 @@ export class SimulatedKubelets {
       kubelet.isUp = isUp;
       if (!hosts.has(key)) this.#kubelets.delete(key);
     }
-    for (const [key, host] of hosts) {
-      if (!host.isRunning || this.#kubelets.has(key)) continue;
-      await this.#register(host);
-      this.#kubelets.set(key, { name: host.name, isUp: true });
+    const joining = [...hosts].filter(([key, host]) => host.isRunning && !this.#kubelets.has(key));
+    while (joining.length > 0) {
+      await Promise.all(
+        joining.splice(0, JOINING_AT_ONCE).map(async ([key, host]) => {
+          await this.#register(host);
+          this.#kubelets.set(key, { name: host.name, isUp: true });
+        }),
+      );
     }
     await this.#endPods();
   }

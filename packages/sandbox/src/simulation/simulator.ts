@@ -31,6 +31,8 @@ export abstract class Simulator<
 > {
   /** The authenticated calls received, oldest first. */
   readonly calls: Call[] = [];
+  /** How many requests have come, those for tokens included. */
+  requests = 0;
   protected readonly timeline: Timeline;
   readonly #latencyMs: number;
   readonly #faults = new Faults<Effect>();
@@ -74,6 +76,7 @@ export abstract class Simulator<
   ): Reply;
 
   async #handle(request: Request): Promise<Reply> {
+    this.requests += 1;
     if (this.#latencyMs > 0) {
       await new Promise<void>((resolve) => this.timeline.after(this.#latencyMs, resolve));
     }

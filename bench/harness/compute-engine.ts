@@ -1,0 +1,116 @@
+// The Compute Engine workload.
+
+import { messageOf, systemClock } from '@cloud-actuator/core';
+import {
+  Labels,
+  machineSetType,
+  machineType,
+  type Machine,
+  type MachineSet,
+} from '@cloud-actuator/machine-api';
+import {
+  ComputeEngineSimulator,
+  putSecret,
+  repeat,
+  SimulatedKubelets,
+  type Host,
+} from '@cloud-actuator/sandbox';
+import { LATENCY_MS, NAMESPACE, WORK_MS, type Stage } from './stage.js';
+
+export const PROJECT = 'bench-project';
+export const ZONE = 'us-east1-b';
+
+export interface ComputeEngine {
+  readonly cloud: ComputeEngineSimulator;
+  /** What points a manager at it. */
+  readonly flags: readonly string[];
+}
+
+export async function startComputeEngine(
+  stage: Stage,
+  projects = [PROJECT],
+): Promise<ComputeEngine> {
+  const cloud = await ComputeEngineSimulator.start({
+    latencyMs: LATENCY_MS,
+    createMs: WORK_MS,
+    deleteMs: WORK_MS,
+  });
+  stage.defer(() => cloud.stop());
+  for (const project of projects) {
+    cloud.addProject(project, {
+      subnetworks: [{ name: 'workers', network: 'bench' }],
+      images: { node: { uefi: true } },
+    });
+    await putSecret(stage.kube, NAMESPACE, project, {
+      'service_account.json': cloud.createKey(project),
+    });
+  }
+  await putSecret(stage.kube, NAMESPACE, 'worker-user-data', { userData: 'x'.repeat(1700) });
+  return { cloud, flags: ['--gcp-endpoint', cloud.url] };
+}
+
+export function startKubelets(stage: Stage, cloud: { readonly hosts: readonly Host[] }): void {
+  const kubelets = new SimulatedKubelets(stage.kube, systemClock, [cloud]);
+  stage.defer(
+    repeat(
+      systemClock,
+      () => kubelets.sync(),
+      (error) => console.error(messageOf(error)),
+    ),
+  );
+}
+
+export function machineWith(name: string, value: Record<string, unknown>): Machine {
+  const { apiVersion, kind } = machineType;
+  const labels = { [Labels.cluster]: 'bench', [Labels.role]: 'worker', [Labels.type]: 'worker' };
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace: NAMESPACE, labels },
+    spec: { providerSpec: { value } },
+  };
+}
+
+/** As OpenShift's installer writes a worker. */
+export function gcpMachine(name: string, project = PROJECT): Machine {
+  return machineWith(name, {
+    apiVersion: 'machine.openshift.io/v1beta1',
+    kind: 'GCPMachineProviderSpec',
+    credentialsSecret: { name: project },
+    userDataSecret: { name: 'worker-user-data' },
+    projectID: project,
+    region: 'us-east1',
+    zone: ZONE,
+    machineType: 'n2-standard-4',
+    canIPForward: false,
+    deletionProtection: false,
+    disks: [{ boot: true, autoDelete: true, image: 'node', sizeGb: 128, type: 'pd-ssd' }],
+    networkInterfaces: [{ network: 'bench', subnetwork: 'workers' }],
+    serviceAccounts: [
+      {
+        email: `worker@${project}.iam.gserviceaccount.com`,
+        scopes: ['https://www.googleapis.com/auth/cloud-platform'],
+      },
+    ],
+    tags: ['bench-worker'],
+  });
+}
+
+export function gcpSet(name: string, replicas: number): MachineSet {
+  const { metadata, spec } = gcpMachine(name);
+  const labels = { ...metadata.labels, [Labels.set]: name };
+  return {
+    apiVersion: machineSetType.apiVersion,
+    kind: machineSetType.kind,
+    metadata: { name, namespace: NAMESPACE },
+    spec: {
+      replicas,
+      selector: { matchLabels: { [Labels.set]: name } },
+      template: { metadata: { labels }, spec },
+    },
+  };
+}
+
+export function inPhase(...phases: readonly string[]): (machine: Machine) => boolean {
+  return ({ status }) => phases.includes(status?.phase ?? '');
+}

@@ -1,0 +1,66 @@
+// For ten minutes, a set grows to 100 Machines with Nodes and shrinks to none, again and again.
+
+import { setTimeout as delay } from 'node:timers/promises';
+import { machineSetType, machineType } from '@cloud-actuator/machine-api';
+import { stockout } from '@cloud-actuator/sandbox';
+import {
+  gcpSet,
+  inPhase,
+  startComputeEngine,
+  startKubelets,
+  ZONE,
+} from '../harness/compute-engine.js';
+import { result, type Scenario } from '../harness/results.js';
+
+const SIZE = 100;
+const DURATION_MS = 10 * 60_000;
+/** Until then, code is still being compiled and pools are still filling. */
+const WARM_UP_MS = 2 * 60_000;
+/** What a sample holds, and by how much it may move without being a trend. */
+const SLACK = { 'Heap, in MiB': 3, Sockets: 25, Timers: 3, 'Metric series': 0 };
+
+type Sample = Record<keyof typeof SLACK, number>;
+
+export const churn: Scenario = (onStage) =>
+  onStage(async (stage) => {
+    const { cloud, flags } = await startComputeEngine(stage);
+    startKubelets(stage, cloud);
+    const all = await stage.track(machineType, () => true);
+    const running = await stage.track(machineType, inPhase('Running'));
+    const manager = await stage.startManager(flags);
+    const { metadata } = await stage.kube.create(machineSetType, gcpSet('churn', 0));
+    const scale = (replicas: number): Promise<unknown> =>
+      stage.kube.patch(machineSetType, metadata, { spec: { replicas } });
+
+    const startedAt = Date.now();
+    const samples: Sample[] = [];
+    let machines = 0;
+    for (; Date.now() - startedAt < DURATION_MS; machines += SIZE) {
+      // A failure has series and timers of its own.
+      cloud.inject({ method: 'instances.insert', effect: { error: stockout(ZONE) } });
+      await scale(SIZE);
+      await stage.until(() => running.size === SIZE);
+      await scale(0);
+      await stage.until(() => all.size === 0);
+      await delay(3000);
+      const { heapMib, sockets, timers } = await manager.usage('collect first');
+      const { length } = await manager.metrics();
+      if (Date.now() - startedAt > WARM_UP_MS)
+        samples.push({
+          'Heap, in MiB': heapMib,
+          Sockets: sockets,
+          Timers: timers,
+          'Metric series': length,
+        });
+    }
+    return [
+      result('Machines made and deleted in ten minutes', machines, ''),
+      ...(Object.keys(SLACK) as (keyof Sample)[]).flatMap((name) => {
+        const [first = NaN, last = NaN] = [samples[0]?.[name], samples.at(-1)?.[name]];
+        return [
+          result(`${name}: after two minutes`, first, ''),
+          result(`${name}: after ten`, last, '', Math.ceil(first + SLACK[name])),
+        ];
+      }),
+    ];
+  });

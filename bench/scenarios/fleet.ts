@@ -1,0 +1,119 @@
+// Machines in sets of 500, all in one zone, with Nodes and a health check.
+
+import { setTimeout as delay } from 'node:timers/promises';
+import { machineHealthCheckType, machineSetType, machineType } from '@cloud-actuator/machine-api';
+import {
+  gcpMachine,
+  gcpSet,
+  inPhase,
+  startComputeEngine,
+  startKubelets,
+  type ComputeEngine,
+} from '../harness/compute-engine.js';
+import { writesIn, type ManagerProcess } from '../harness/manager-process.js';
+import type { Usage } from '../harness/probe.js';
+import { result, type Result, type Scenario } from '../harness/results.js';
+import { each, names, NAMESPACE, secondsFor, type Stage } from '../harness/stage.js';
+
+const SET_SIZE = 500;
+const [SMALL, LARGE] = [1000, 10_000];
+const LEADING = ['--leader-elect', '--leader-elect-resource-namespace', NAMESPACE];
+
+interface Fleet extends ComputeEngine {
+  readonly manager: ManagerProcess;
+  readonly seconds: number;
+  readonly usage: Usage;
+}
+
+async function grow(stage: Stage, size: number): Promise<Fleet> {
+  const computeEngine = await startComputeEngine(stage);
+  startKubelets(stage, computeEngine.cloud);
+  const { apiVersion, kind } = machineHealthCheckType;
+  await stage.kube.create(machineHealthCheckType, {
+    apiVersion,
+    kind,
+    metadata: { name: 'all', namespace: NAMESPACE },
+    spec: {
+      unhealthyConditions: [{ type: 'Ready', status: 'Unknown', timeout: '5m' }],
+      nodeStartupTimeout: '30m',
+    },
+  });
+  const ready = await stage.track(
+    machineSetType,
+    ({ status }) => status?.readyReplicas === SET_SIZE,
+  );
+  const manager = await stage.startManager([...computeEngine.flags, ...LEADING]);
+  const seconds = await secondsFor(async () => {
+    await each(names('set', size / SET_SIZE), (name) =>
+      stage.kube.create(machineSetType, gcpSet(name, SET_SIZE)),
+    );
+    await stage.until(() => ready.size === size / SET_SIZE);
+  });
+  const { length } = computeEngine.cloud.hosts;
+  if (length !== size) throw new Error(`${size} Machines have ${length} instances`);
+  return { ...computeEngine, manager, seconds, usage: await manager.usage() };
+}
+
+export const fleet: Scenario = async (onStage) => {
+  const small = await onStage((stage) => grow(stage, SMALL));
+  return onStage(async (stage) => {
+    const large = await grow(stage, LARGE);
+    const compare = (
+      what: string,
+      unit: string,
+      figure: (fleet: Fleet) => number,
+      most?: number,
+    ): Result[] => [
+      result(`${what}, 1,000 in sets with Nodes`, figure(small), unit),
+      result(`${what}, 10,000 in sets with Nodes`, figure(large), unit, most),
+      result(
+        `${what} per Machine, 10,000 against 1,000`,
+        figure(large) / LARGE / (figure(small) / SMALL),
+        '×',
+        1.3,
+      ),
+    ];
+    return [
+      ...compare('Time', 's', ({ seconds }) => seconds),
+      ...compare('CPU', 's', ({ usage }) => usage.cpuSeconds),
+      ...compare('Peak memory', 'MiB', ({ usage }) => usage.peakMib, 1024),
+      // A leader gives up after 10 s without a renewal, and the run would have ended.
+      result(
+        'Longest block of the event loop with 10,000',
+        large.usage.longestBlockMs / 1000,
+        's',
+        10,
+      ),
+      ...(await restart(stage, large)),
+    ];
+  });
+};
+
+async function restart(stage: Stage, { cloud, flags, manager: old }: Fleet): Promise<Result[]> {
+  await delay(5000);
+  await stage.stopManager(old);
+  cloud.calls.length = 0;
+  const quiet = await stage.startManager([...flags, ...LEADING]);
+  await delay(45_000);
+  const usage = await quiet.usage();
+  const directReads = cloud.calls.filter(
+    ({ method }) => method.endsWith('.get') && !method.startsWith('machineTypes'),
+  );
+  await stage.stopManager(quiet);
+
+  // Its name sorts last, so that it is listed behind all the others.
+  const { metadata } = await stage.kube.create(machineType, gcpMachine('zz-new'));
+  const toReady = await secondsFor(() => stage.startManager([...flags, ...LEADING]));
+  const toProvisioned = await secondsFor(() =>
+    stage.until(async () =>
+      inPhase('Provisioned', 'Running')(await stage.kube.get(machineType, metadata)),
+    ),
+  );
+  return [
+    result('Restart over 10,000: ready after', toReady, 's'),
+    result('Restart over 10,000: Kubernetes writes', writesIn(usage), '', 0),
+    result('Restart over 10,000: cloud reads of single Machines', directReads.length, '', 0),
+    result('Restart over 10,000: peak memory', usage.peakMib, 'MiB', 1024),
+    result('Restart over 10,000: a new Machine, from then on', toProvisioned, 's'),
+  ];
+}
