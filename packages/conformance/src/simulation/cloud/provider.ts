@@ -119,9 +119,8 @@ class ModelActuator implements Actuator<Spec, State, Zone> {
     return Promise.resolve(zone);
   }
 
-  // The contract has no way to give only some locations a family, but by leaving it undefined.
-  family(zone: Zone): string {
-    return (zone === 'pooled' ? zone : undefined) as string;
+  family(zone: Zone): string | undefined {
+    return zone === 'pooled' ? zone : undefined;
   }
 
   async observe(target: Target<Zone>, read: Read): Promise<Observation<State>> {

@@ -27,7 +27,7 @@ export interface Actuator<Spec = ResourceSpec, State = unknown, Location = unkno
   /** Where the spec puts the resource. It runs on every pass until something may be there. */
   locate(call: Call, spec: Spec): Promise<Location>;
   /** Resources with the same answer, such as a cluster and its pools, are changed one at a time. */
-  family?(location: Location): string;
+  family?(location: Location): string | undefined;
   /** A failed lookup throws: it is not absence. */
   observe(target: Target<Location>, read: Read): Promise<Observation<State>>;
   /** How an accepted operation is doing. */

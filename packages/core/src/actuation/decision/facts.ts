@@ -21,6 +21,7 @@ export interface Seen<State> extends Present<State> {
 /** An observation as the framework judges it. */
 export type Sight<State = unknown> = Pending | Blind | Absent | Seen<State>;
 
+/** What becomes of an object whose resource is lost, or has failed. */
 export interface Lifecycle {
   /** A resource that existed has gone. */
   readonly whenLost: 'fail' | 'recreate';
