@@ -31,8 +31,8 @@ test('the example works as written, fills the columns, and scales', async () => 
     'Succeeded',
     'True',
     'Succeeded',
-    'Running',
     null,
+    'Running',
     expect.stringContaining('azmk8s.io'),
   ]);
   expect(await cells(agentPoolType)).toEqual([
@@ -45,8 +45,8 @@ test('the example works as written, fills the columns, and scales', async () => 
     'Succeeded',
     'True',
     'Succeeded',
-    'Running',
     null,
+    'Running',
   ]);
 
   expect(await scale(agentPoolType, world.namespace, 'demo-system', 5)).toMatchObject({

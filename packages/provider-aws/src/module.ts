@@ -23,11 +23,13 @@ export const AwsTokens = {
 
 /** EC2 instances, as Machines. Load it beside `machineApiModule()`. */
 export function awsModule(options: AwsOptions = {}): ContainerModule {
-  return new ContainerModule(({ bind }) => {
-    bind(AwsTokens.Credentials).toDynamicValue((context) => {
-      const kit = context.get(Tokens.CloudKit);
-      return (call) => kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET);
-    });
+  return new ContainerModule(({ bind, isBound }) => {
+    if (!isBound(AwsTokens.Credentials)) {
+      bind(AwsTokens.Credentials).toDynamicValue((context) => {
+        const kit = context.get(Tokens.CloudKit);
+        return (call) => kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET);
+      });
+    }
     bind(MachineProviderToken).toDynamicValue(
       (context): MachineProvider<AwsSpec, AwsInstance, Location> => {
         const accounts = new Accounts(

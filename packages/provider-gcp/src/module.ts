@@ -27,11 +27,13 @@ export const GcpTokens = {
 /** Compute Engine instances, as Machines. Load it beside `machineApiModule()`. */
 export function gcpModule(options: GcpOptions = {}): ContainerModule {
   const endpoint = options.endpoint === undefined ? undefined : new URL(options.endpoint);
-  return new ContainerModule(({ bind }) => {
-    bind(GcpTokens.Credentials).toDynamicValue((context) => {
-      const kit = context.get(Tokens.CloudKit);
-      return (call) => kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET);
-    });
+  return new ContainerModule(({ bind, isBound }) => {
+    if (!isBound(GcpTokens.Credentials)) {
+      bind(GcpTokens.Credentials).toDynamicValue((context) => {
+        const kit = context.get(Tokens.CloudKit);
+        return (call) => kit.credentialsFor(call, DEFAULT_CREDENTIALS_SECRET);
+      });
+    }
     bind(MachineProviderToken).toDynamicValue(
       (context): MachineProvider<GcpSpec, GcpInstance, Location> => {
         const accounts = new Accounts(
