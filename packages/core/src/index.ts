@@ -76,7 +76,7 @@ export type { EventRecorder, Notice } from './runtime/events.js';
 export { ClientCache, memoize } from './cloud/client-cache.js';
 export type { CloudKit } from './cloud/cloud-kit.js';
 export type { Bucket, RateLimiter } from './cloud/rate-limiter.js';
-export type { Lister, SharedList } from './cloud/shared-list.js';
+export type { Lister, SharedList, ShortList } from './cloud/shared-list.js';
 export type { Secret } from './runtime/secret-store.js';
 
 // Defining a kind
@@ -185,7 +185,7 @@ export { WatchCache, type WatchServices } from './kube/watch-cache.js';
 export { Controller, type Action, type Pass, type Reconciler } from './runtime/controller.js';
 export type { Shard } from './runtime/shard.js';
 export type { ControllerDefinition, Labelled, Outlook } from './runtime/definition.js';
-export { watching, type Watch } from './runtime/watches.js';
+export { paced, watching, type Watch } from './runtime/watches.js';
 export type { Calls } from './actuation/calls.js';
 export { editObject } from './actuation/pass/scope.js';
 export type { Leadership } from './runtime/leader-election.js';

@@ -78,6 +78,11 @@ export class Fleet {
       ({ metadata }) => metadata.labels,
     )(wake);
 
+  /** How many Machines the set with this key controls. */
+  sizeOf(key: string): number {
+    return this.#machinesByOwner.count(this.sets.get(key)?.metadata.uid ?? '');
+  }
+
   /** Those that the set controls, and those that nothing does. */
   candidatesFor(set: MachineSet): Machine[] {
     return [set.metadata.uid ?? '', unowned(set)]
@@ -100,4 +105,9 @@ export function namespaceOf({ metadata }: KubeObject): string {
 
 function unowned(object: KubeObject): string {
   return `unowned in ${namespaceOf(object)}`;
+}
+
+/** How long changes are gathered for a pass that reads this many Machines, so that the work stays linear. */
+export function gapFor(machines: number): number {
+  return Math.min(Math.floor(machines / 50) * 100, 5000);
 }

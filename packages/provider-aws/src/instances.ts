@@ -23,11 +23,14 @@ export interface Clues {
   readonly id: string | undefined;
 }
 
+type Filters = Readonly<Record<string, readonly string[]>>;
 type Groups = Map<string, AwsInstance[]>;
 
 /** EC2 takes 200 filter values in a call, and advises small batches of ids. */
 const LARGEST_BATCH = 200;
 const LARGEST_PAGE = 1000;
+/** The shared list has each instance under a key for each of these clues. */
+const FILTER_FOR = { id: 'instance-id', name: 'tag:Name', owner: `tag:${OWNER_MARK}` };
 
 /** The instances of one region, as one account sees them. */
 export class Instances {
@@ -42,11 +45,10 @@ export class Instances {
     this.#api = api;
     this.#region = region;
     this.#cluster = memoize((cluster: string) =>
-      kit.sharedList(async (signal) => {
-        const found = await this.#filtered('tag-key', [clusterTagKey(cluster)], signal);
-        return groupBy(found, ({ instanceId, tags }) =>
-          keysFor(instanceId, tags.Name, tags[OWNER_MARK]),
-        );
+      kit.sharedList((signal) => this.#list(cluster, {}, signal), {
+        above: LARGEST_PAGE * Object.keys(FILTER_FOR).length,
+        limit: LARGEST_BATCH - 1,
+        list: (keys, signal) => this.#listOnly(cluster, keys, signal),
       }),
     );
     this.#byId = kit.batcher({
@@ -59,7 +61,7 @@ export class Instances {
     this.#byOwner = kit.batcher({
       limit: LARGEST_BATCH,
       send: async (owners, signal) =>
-        groupBy(await this.#filtered(`tag:${OWNER_MARK}`, owners, signal), ({ tags }) => [
+        groupBy(await this.#filtered({ [FILTER_FOR.owner]: owners }, signal), ({ tags }) => [
           tags[OWNER_MARK] ?? '',
         ]),
     });
@@ -103,7 +105,7 @@ export class Instances {
   }
 
   marked(signal: AbortSignal): Promise<AwsInstance[]> {
-    return this.#filtered('tag-key', [OWNER_MARK], signal);
+    return this.#filtered({ 'tag-key': [OWNER_MARK] }, signal);
   }
 
   matching(
@@ -111,16 +113,43 @@ export class Instances {
     value: string,
     signal: AbortSignal,
   ): Promise<AwsInstance[]> {
-    return this.#filtered(filter, [value], signal);
+    return this.#filtered({ [filter]: [value] }, signal);
   }
 
   async terminate(id: string, signal: AbortSignal): Promise<void> {
     await this.#terminations.call(id, signal);
   }
 
+  async #list(cluster: string, filters: Filters, signal: AbortSignal): Promise<Groups> {
+    const found = await this.#filtered({ 'tag-key': [clusterTagKey(cluster)], ...filters }, signal);
+    return groupBy(found, ({ instanceId, tags }) =>
+      keysFor(instanceId, tags.Name, tags[OWNER_MARK]),
+    );
+  }
+
+  /** The filters of one call must all match, so each clue takes a call of its own. */
+  async #listOnly(cluster: string, keys: readonly string[], signal: AbortSignal): Promise<Groups> {
+    const groups: Groups = new Map();
+    for (const [clue, filter] of Object.entries(FILTER_FOR)) {
+      const own = keys.filter((key) => key.startsWith(`${clue}:`));
+      if (own.length === 0) continue;
+      const values = own.map((key) => key.slice(clue.length + 1));
+      for (const [key, found] of await this.#list(cluster, { [filter]: values }, signal)) {
+        if (own.includes(key)) groups.set(key, found);
+      }
+    }
+    return groups;
+  }
+
   /** Nothing of a Machine's spec goes into these reads, so no refusal can be its fault. */
-  #filtered(Name: string, values: readonly string[], signal: AbortSignal): Promise<AwsInstance[]> {
-    const request = { Filters: [{ Name, Values: values.map(literal) }], MaxResults: LARGEST_PAGE };
+  #filtered(filters: Filters, signal: AbortSignal): Promise<AwsInstance[]> {
+    const request = {
+      Filters: Object.entries(filters).map(([Name, values]) => ({
+        Name,
+        Values: values.map(literal),
+      })),
+      MaxResults: LARGEST_PAGE,
+    };
     return this.#describe(request, signal).catch((error: unknown) => {
       const failure = findFailure(error);
       throw failure?.reason === 'invalid'

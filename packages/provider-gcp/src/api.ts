@@ -14,7 +14,7 @@ export const COMPUTE = 'https://compute.googleapis.com/compute/v1';
 
 /** Quotas differ by project, so this is only a ceiling. The limiter finds the real rate. */
 const CEILING: Bucket = { burst: 200, perSecond: 100 };
-const LARGEST_PAGE = '500';
+export const LARGEST_PAGE = 500;
 
 interface Page<Items> {
   readonly items?: Items;
@@ -55,7 +55,11 @@ export class Api {
   async *pages<Items>(method: string, read: RawRead, signal: AbortSignal): AsyncGenerator<Items> {
     let pageToken: string | undefined;
     do {
-      const query = { ...read.query, maxResults: LARGEST_PAGE, ...(pageToken && { pageToken }) };
+      const query = {
+        ...read.query,
+        maxResults: String(LARGEST_PAGE),
+        ...(pageToken && { pageToken }),
+      };
       const page: Page<Items> = await this.#observe(method, { ...read, query }, signal);
       if (page.items) yield page.items;
       pageToken = page.nextPageToken;

@@ -6,6 +6,7 @@ import { InstancesClient } from '@google-cloud/compute/build/src/v1/instances_cl
 import { RegionBackendServicesClient } from '@google-cloud/compute/build/src/v1/region_backend_services_client.js';
 import { TargetPoolsClient } from '@google-cloud/compute/build/src/v1/target_pools_client.js';
 import { atEndpoint, type Auth } from './auth.js';
+import { gaxFor } from './protos.js';
 
 export type InstanceResource = protos.google.cloud.compute.v1.IInstance;
 export type OperationResource = protos.google.cloud.compute.v1.IOperation;
@@ -39,15 +40,21 @@ export class Sdk {
     this.#endpoint = endpoint;
   }
 
-  /** Mutations go through the typed clients. Each is built on first use: the first takes a second. */
+  /** Mutations go through the typed clients. Each is built on first use. */
   mutate<S extends Service, T>(
     service: S,
     signal: AbortSignal,
     request: (client: ClientOf<S>) => Promise<T>,
   ): Promise<T> {
     return this.#auth.run(signal, () => {
+      const Client = CLIENTS[service];
       const options = { auth: this.#auth, ...(this.#endpoint && addressOf(this.#endpoint)) };
-      return request((this.#clients[service] ??= new CLIENTS[service](options)) as ClientOf<S>);
+      return request(
+        (this.#clients[service] ??= new Client(
+          options,
+          gaxFor(Client.name.replace(/Client$/, '')),
+        )) as ClientOf<S>,
+      );
     });
   }
 

@@ -1,7 +1,7 @@
 import { unlessRefused, type Accepted } from '@cloud-actuator/core';
 import { COMPUTE, type Api, type Started } from './api.js';
 import { isMissingResource } from './errors.js';
-import type { Location } from './location.js';
+import { isInstanceName, type Location } from './location.js';
 import type { ClientOf, InstanceResource, OperationResource } from './sdk.js';
 
 /** One in-place change to an instance. Each collection is replaced whole, under its fingerprint. */
@@ -27,8 +27,11 @@ export class ZoneApi {
     this.#url = `${COMPUTE}/projects/${location.project}/zones/${location.zone}`;
   }
 
-  listInstances(signal: AbortSignal): AsyncIterable<InstanceResource> {
-    return this.#api.list('instances.list', { url: `${this.#url}/instances` }, signal);
+  /** A valid instance name holds nothing that is special in a pattern, and no other can match. */
+  listInstances(signal: AbortSignal, names?: readonly string[]): AsyncIterable<InstanceResource> {
+    const pattern = names?.filter(isInstanceName).join('|');
+    const query = pattern === undefined ? undefined : { filter: `name eq "(${pattern})"` };
+    return this.#api.list('instances.list', { url: `${this.#url}/instances`, query }, signal);
   }
 
   listOperations(filter: string, signal: AbortSignal): AsyncIterable<OperationResource> {

@@ -1,4 +1,5 @@
 import type { CloudKit, Read, SharedList } from '@cloud-actuator/core';
+import { LARGEST_PAGE } from './api.js';
 import { toInstance, type GcpInstance } from './instance.js';
 import type { Location } from './location.js';
 import type { OperationResource } from './sdk.js';
@@ -17,6 +18,8 @@ export interface Slot {
   readonly operations: readonly RunningOperation[];
 }
 
+/** Google states no longest filter, so this keeps one under 2,000 characters. */
+const MOST_NAMES_IN_A_FILTER = 30;
 const EMPTY_SLOT: Slot = { operations: [] };
 
 /** One zone of one project, as one account sees it. Two lists serve all the Machines in it. */
@@ -28,7 +31,11 @@ export class Zone {
     readonly location: Location,
     kit: CloudKit,
   ) {
-    this.#slots = kit.sharedList((signal) => this.#list(signal));
+    this.#slots = kit.sharedList((signal) => this.#list(signal), {
+      above: LARGEST_PAGE,
+      limit: MOST_NAMES_IN_A_FILTER,
+      list: (names, signal) => this.#list(signal, names),
+    });
   }
 
   /** `undefined` while a recent enough list is on its way. */
@@ -51,7 +58,7 @@ export class Zone {
   }
 
   /** Operations come first, so that the instances show the effect of any that is not among them. */
-  async #list(signal: AbortSignal): Promise<Map<string, Slot>> {
+  async #list(signal: AbortSignal, names?: readonly string[]): Promise<Map<string, Slot>> {
     const slots = new Map<string, Slot>();
     for await (const operation of this.api.listOperations('status != DONE', signal)) {
       const [, name] = /\/instances\/([^/]+)$/.exec(operation.targetLink ?? '') ?? [];
@@ -59,8 +66,8 @@ export class Zone {
       const running = { name: operation.name ?? '', type: operation.operationType ?? '' };
       slots.set(name, { operations: [...(slots.get(name)?.operations ?? []), running] });
     }
-    // Unfiltered, because a stranger's instance can hold a Machine's name.
-    for await (const resource of this.api.listInstances(signal)) {
+    // Not by our marks, because a stranger's instance can hold a Machine's name.
+    for await (const resource of this.api.listInstances(signal, names)) {
       const instance = toInstance(resource, this.location);
       slots.set(instance.instanceId, {
         ...(slots.get(instance.instanceId) ?? EMPTY_SLOT),

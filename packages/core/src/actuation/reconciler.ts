@@ -1,4 +1,4 @@
-import type { KubeObject } from '../kube/objects.js';
+import { keyOf, type KubeObject } from '../kube/objects.js';
 import type { Action, Pass, Reconciler } from '../runtime/controller.js';
 import type { ResourceSpec } from './contract/actuator.js';
 import { describeFailure, isWait } from './contract/failure.js';
@@ -9,6 +9,7 @@ import { actuate } from './pass/actuate.js';
 import { isShared } from './pass/assess.js';
 import { Context, readerId, type ActuationServices } from './pass/context.js';
 import { Memory } from './pass/memory.js';
+import { isUnfinished, readSubject, type Subject } from './pass/subject.js';
 import { isRecorded } from './record/record.js';
 import { noticeOf } from './reporting.js';
 
@@ -33,6 +34,7 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
     const memory = this.#memories.get(pass.key) ?? new Memory();
     this.#memories.set(pass.key, memory);
     const context = new Context(this.#kind, pass, memory, this.#services);
+    memory.lane = laneOf(pass.object, context.subject);
     const standing = await actuate(context).catch((error: unknown): Standing => {
       return { type: 'trouble', during: 'observe', failure: context.failureFrom(error) };
     });
@@ -51,6 +53,15 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
     return nextAction(context, outcome);
   }
 
+  laneOf(object: KubeObject): string {
+    const known = this.#memories.get(keyOf(object.metadata))?.lane;
+    return known ?? laneOf(object, readSubject(this.#kind, object));
+  }
+
+  isUnfinished(object: KubeObject): boolean {
+    return isUnfinished(object, readSubject(this.#kind, object).record);
+  }
+
   forget(key: string): void {
     this.#memories.get(key)?.discard();
     this.#memories.delete(key);
@@ -59,10 +70,19 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   }
 }
 
+/** One for each Secret, which stands for an account. */
+function laneOf(
+  { metadata }: KubeObject,
+  { record, spec }: Subject<ResourceSpec, unknown>,
+): string {
+  return `${metadata.namespace ?? ''}/${record.site?.secret ?? spec?.credentialsSecret ?? ''}`;
+}
+
 function conclude(context: Context, standing: Standing): Outcome<ResourceSpec, unknown> {
   const { memory, record, sight, subject } = context;
   const news = freshNews(context, standing);
   if (standing.type !== 'looking') {
+    memory.hasConcluded = true;
     memory.isLookingAgain = false;
     memory.isEager = standing.type === 'wait' && standing.on === 'cloud';
   }

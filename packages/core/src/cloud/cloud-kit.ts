@@ -5,7 +5,7 @@ import type { Secret } from '../runtime/secret-store.js';
 import { Batcher, type BatchOptions } from './batcher.js';
 import { LookupCache } from './lookup-cache.js';
 import { RateLimiter, type Bucket } from './rate-limiter.js';
-import { SharedList, type Lister, type PollingServices } from './shared-list.js';
+import { SharedList, type Lister, type PollingServices, type ShortList } from './shared-list.js';
 import { readTokenFile } from './token-files.js';
 
 /** What the operator lets a credential borrow from the manager. */
@@ -54,8 +54,8 @@ export class CloudKit {
     return new LookupCache(keptMs, this.#services.clock);
   }
 
-  sharedList<Item>(list: Lister<Item>): SharedList<Item> {
-    return new SharedList(list, this.#services);
+  sharedList<Item>(list: Lister<Item>, shortList?: ShortList<Item>): SharedList<Item> {
+    return new SharedList(list, this.#services, shortList);
   }
 
   rateLimiter(bucket: Bucket): RateLimiter {

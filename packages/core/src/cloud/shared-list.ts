@@ -4,20 +4,29 @@ import type { Read, Reader } from '../actuation/contract/target.js';
 import { backoffDelay, type Backoff } from '../base/backoff.js';
 import { moment, withDeadline, type Cancel, type Clock, type Moment } from '../base/clock.js';
 import type { Random } from '../base/random.js';
+import { Answers, type Listing } from './answers.js';
 
 /** Reads everything in one place, such as an account's zone, keyed as readers will ask for it. */
 export type Lister<Item> = (signal: AbortSignal) => Promise<ReadonlyMap<string, Item>>;
+
+/** How to ask for a few keys by name, where the whole list is long. */
+export interface ShortList<Item> {
+  /** The number of entries above which this is the cheaper way. */
+  readonly above: number;
+  /** The most keys that it takes. */
+  readonly limit: number;
+  /** For these keys, exactly what the whole list would give. */
+  readonly list: (
+    keys: readonly string[],
+    signal: AbortSignal,
+  ) => Promise<ReadonlyMap<string, Item>>;
+}
 
 export interface PollingServices {
   readonly clock: Clock;
   readonly random: Random;
   /** Aborts when the manager has stopped. */
   readonly shutdown: AbortSignal;
-}
-
-interface Snapshot<Item> {
-  readonly askedAt: Moment;
-  readonly items: ReadonlyMap<string, Item>;
 }
 
 interface Subscription {
@@ -32,8 +41,10 @@ const LONGEST_EAGER_INTERVAL_MS = 5000;
 const IDLE_INTERVAL_MS = 30_000;
 const LIST_DEADLINE_MS = 60_000;
 const RETRY: Backoff = { firstMs: 1000, longestMs: IDLE_INTERVAL_MS };
-/** One lost request should not rewrite the status of a thousand settled objects. */
-const FAILURES_TOLERATED = 2;
+/** A long list rests this long for each entry, so that the cost of a rollout grows no faster than its size. */
+const REST_PER_ENTRY_MS = 1;
+/** It need not rest when it would give this part of its entries to readers that have none. */
+const WORTHWHILE_SHARE = 1 / 4;
 
 /**
  * One periodic list that serves many objects, and wakes those whose item has changed. It polls
@@ -41,17 +52,19 @@ const FAILURES_TOLERATED = 2;
  */
 export class SharedList<Item> {
   readonly #list: Lister<Item>;
+  readonly #shortList: ShortList<Item> | undefined;
   readonly #services: PollingServices;
   readonly #subscriptions = new Map<string, Subscription>();
-  #snapshot?: Snapshot<Item>;
-  #outage?: { readonly failure: Failure; readonly count: number };
+  readonly #answers = new Answers<Item>();
   #timer?: { readonly dueAt: number; readonly cancel: Cancel };
   #isFetching = false;
   #fetchedAt = -Infinity;
+  #wholeFetchedAt = -Infinity;
   #lastActivityAt = -Infinity;
 
-  constructor(list: Lister<Item>, services: PollingServices) {
+  constructor(list: Lister<Item>, services: PollingServices, shortList?: ShortList<Item>) {
     this.#list = list;
+    this.#shortList = shortList;
     this.#services = services;
   }
 
@@ -62,32 +75,30 @@ export class SharedList<Item> {
   read(key: string, { reader, since }: Read): { readonly item: Item | undefined } | undefined {
     const subscription = { key, reader, since };
     this.#subscriptions.set(`${reader.id} ${key}`, subscription);
-    const snapshot = this.#usable(since);
-    if (!snapshot) this.#lastActivityAt = this.#services.clock.now();
-    if (!this.#outage) this.#fetchWithin(this.#intervalFor(subscription));
-    if (snapshot) return { item: snapshot.items.get(key) };
-    if (this.#outage) throw new CloudError(this.#outage.failure);
-    return undefined;
+    const answer = this.#answers.find(key, since);
+    const { outage } = this.#answers;
+    if (!answer) this.#lastActivityAt = this.#services.clock.now();
+    if (!outage) this.#fetchBy(this.#dueFor(subscription));
+    if (!answer && outage) throw new CloudError(outage.failure);
+    return answer;
   }
 
-  #usable(since: Moment): Snapshot<Item> | undefined {
-    const isTrusted = (this.#outage?.count ?? 0) <= FAILURES_TOLERATED;
-    return isTrusted && this.#snapshot && this.#snapshot.askedAt > since
-      ? this.#snapshot
-      : undefined;
-  }
-
-  #intervalFor({ since, reader }: Subscription): number {
-    if (!this.#usable(since)) return SHORTEST_INTERVAL_MS;
-    if (!reader.isEager()) return IDLE_INTERVAL_MS;
+  #dueFor({ key, since, reader }: Subscription): number {
+    const idleDueAt = this.#wholeFetchedAt + IDLE_INTERVAL_MS;
+    if (!this.#answers.find(key, since)) return this.#fetchedAt + SHORTEST_INTERVAL_MS;
+    if (!reader.isEager()) return idleDueAt;
     const quietMs = this.#services.clock.now() - this.#lastActivityAt;
-    return Math.min(Math.max(quietMs / 10, SHORTEST_INTERVAL_MS), LONGEST_EAGER_INTERVAL_MS);
+    const intervalMs = Math.min(
+      Math.max(quietMs / 10, SHORTEST_INTERVAL_MS),
+      LONGEST_EAGER_INTERVAL_MS,
+    );
+    return Math.min(this.#fetchedAt + intervalMs, idleDueAt);
   }
 
-  /** Brings the next fetch forward to `intervalMs` after the last. */
-  #fetchWithin(intervalMs: number): void {
+  /** Brings the next fetch forward to this time. */
+  #fetchBy(time: number): void {
     const { clock, shutdown } = this.#services;
-    const dueAt = Math.max(this.#fetchedAt + intervalMs, clock.now());
+    const dueAt = Math.max(time, clock.now());
     if (this.#isFetching || shutdown.aborted || (this.#timer && this.#timer.dueAt <= dueAt)) return;
     this.#timer?.cancel();
     const cancelTimer = clock.after(dueAt - clock.now(), () => {
@@ -108,54 +119,77 @@ export class SharedList<Item> {
       if (!reader.isActive()) this.#subscriptions.delete(id);
     }
     if (this.#subscriptions.size === 0) {
-      this.#snapshot = this.#outage = undefined;
+      this.#answers.clear();
       return;
     }
-
     const { clock, shutdown } = this.#services;
-    const askedAt = moment();
-    this.#isFetching = true;
-    const result = await withDeadline(clock, LIST_DEADLINE_MS, this.#list, shutdown).then(
-      (items) => ({ askedAt, items }),
-      toFailure,
-    );
-    this.#isFetching = false;
-    this.#fetchedAt = clock.now();
-    this.#publish(result);
-    this.#fetchWithin(this.#nextInterval());
+    const request = this.#nextRequest();
+    if (request) {
+      const askedAt = moment();
+      this.#isFetching = true;
+      const result = await withDeadline(clock, LIST_DEADLINE_MS, request.list, shutdown).then(
+        (items) => ({ askedAt, items, only: request.only }),
+        toFailure,
+      );
+      this.#isFetching = false;
+      this.#fetchedAt = clock.now();
+      if (!request.only) this.#wholeFetchedAt = this.#fetchedAt;
+      this.#publish(result);
+    } else {
+      this.#fetchedAt = clock.now();
+    }
+    this.#fetchBy(this.#nextDueAt());
   }
 
-  #publish(result: Snapshot<Item> | Failure): void {
+  /** The whole list, or a short one, or none while a long list rests. */
+  #nextRequest(): { readonly list: Lister<Item>; readonly only?: readonly string[] } | undefined {
+    const whole = { list: this.#list };
+    const { size, outage } = this.#answers;
+    const restedMs = this.#services.clock.now() - this.#wholeFetchedAt;
+    if (outage || restedMs >= IDLE_INTERVAL_MS) return whole;
+
     const subscriptions = [...this.#subscriptions.values()];
-    const before = subscriptions.map((subscription) => this.#answerTo(subscription));
-    if ('items' in result) {
-      this.#snapshot = result;
-      this.#outage = undefined;
-    } else {
-      this.#outage = { failure: result, count: (this.#outage?.count ?? 0) + 1 };
+    const unanswered = subscriptions.filter(({ key, since }) => !this.#answers.find(key, since));
+    const eager = subscriptions.filter(({ reader }) => reader.isEager());
+    const only = [...new Set([...unanswered, ...eager].map(({ key }) => key))];
+    const short = this.#shortList;
+    if (short && size > short.above && only.length <= short.limit) {
+      return only.length > 0 ? { list: (signal) => short.list(only, signal), only } : undefined;
     }
+    const isWorthwhile =
+      restedMs >= size * REST_PER_ENTRY_MS || unanswered.length >= size * WORTHWHILE_SHARE;
+    return isWorthwhile ? whole : undefined;
+  }
+
+  #publish(result: Listing<Item> | Failure): void {
+    const only = 'only' in result && result.only ? new Set(result.only) : undefined;
+    const subscriptions = [...this.#subscriptions.values()].filter(
+      ({ key }) => only?.has(key) ?? true,
+    );
+    const before = subscriptions.map((subscription) => this.#answerTo(subscription));
+    this.#answers.take(result);
     subscriptions.forEach((subscription, index) => {
       if (isDeepStrictEqual(this.#answerTo(subscription), before[index])) return;
-      this.#lastActivityAt = this.#fetchedAt;
+      this.#lastActivityAt = this.#services.clock.now();
       if (subscription.reader.isActive()) subscription.reader.wake();
     });
   }
 
   /** What a read would give, for telling whether it has changed. */
   #answerTo({ key, since }: Subscription): unknown {
-    const snapshot = this.#usable(since);
-    return snapshot ? { item: snapshot.items.get(key) } : this.#outage?.failure.code;
+    return this.#answers.find(key, since) ?? this.#answers.outage?.failure.code;
   }
 
-  #nextInterval(): number {
-    if (this.#outage) {
-      const { failure, count } = this.#outage;
-      return Math.max(failure.retryAfterMs ?? 0, backoffDelay(RETRY, count, this.#services.random));
+  #nextDueAt(): number {
+    const { outage } = this.#answers;
+    if (outage) {
+      const backoffMs = backoffDelay(RETRY, outage.count, this.#services.random);
+      return this.#fetchedAt + Math.max(outage.failure.retryAfterMs ?? 0, backoffMs);
     }
-    let interval = IDLE_INTERVAL_MS;
+    let dueAt = this.#wholeFetchedAt + IDLE_INTERVAL_MS;
     for (const subscription of this.#subscriptions.values()) {
-      interval = Math.min(interval, this.#intervalFor(subscription));
+      dueAt = Math.min(dueAt, this.#dueFor(subscription));
     }
-    return interval;
+    return dueAt;
   }
 }

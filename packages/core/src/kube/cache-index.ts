@@ -20,6 +20,10 @@ export class CacheIndex<T extends KubeObject> {
     return [...(this.#keysByValue.get(value) ?? [])];
   }
 
+  count(value: string): number {
+    return this.#keysByValue.get(value)?.size ?? 0;
+  }
+
   find(value: string): T[] {
     return this.keys(value).flatMap((key) => this.#cache.get(key) ?? []);
   }

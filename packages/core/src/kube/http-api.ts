@@ -18,7 +18,7 @@ import {
 } from './api.js';
 import { podType } from './built-in-types.js';
 import { Connection, type HttpRequest } from './connection.js';
-import type { KubeObject, ObjectName, ResourceType } from './objects.js';
+import type { KubeObject, ObjectMeta, ObjectName, ResourceType } from './objects.js';
 
 /** How to reach an API server. */
 export interface HttpApiOptions {
@@ -52,7 +52,7 @@ type WireEvent<T> =
   | { type: 'BOOKMARK'; object: { metadata: { resourceVersion: string } } }
   | { type: 'ERROR'; object: unknown };
 
-/** The {@link KubeApi} of a real API server. */
+/** The {@link KubeApi} of a real API server. Its objects come without `metadata.managedFields`. */
 export class HttpKubeApi implements KubeApi {
   readonly #connection: Connection;
   readonly #watchSeconds: number;
@@ -97,7 +97,7 @@ export class HttpKubeApi implements KubeApi {
     name: ObjectName,
     options?: RequestOptions,
   ): Promise<T> {
-    return this.#request({ method: 'GET', path: objectPath(type, name), signal: options?.signal });
+    return this.#object({ method: 'GET', path: objectPath(type, name), signal: options?.signal });
   }
 
   async list<T extends KubeObject>(
@@ -111,7 +111,7 @@ export class HttpKubeApi implements KubeApi {
     }>({ method: 'GET', path, signal: options.signal });
     return {
       // Lists of built-in kinds leave these two out of their items.
-      items: items.map((item) => ({ ...item, apiVersion: type.apiVersion, kind: type.kind })),
+      items: items.map((item) => ({ ...slim(item), apiVersion: type.apiVersion, kind: type.kind })),
       resourceVersion: metadata.resourceVersion,
       continue: metadata.continue === '' ? undefined : metadata.continue,
     };
@@ -147,7 +147,7 @@ export class HttpKubeApi implements KubeApi {
     options?: RequestOptions,
   ): Promise<T> {
     const path = collectionPath(type, object.metadata.namespace);
-    return this.#request({ method: 'POST', path, body: object, signal: options?.signal });
+    return this.#object({ method: 'POST', path, body: object, signal: options?.signal });
   }
 
   patch<T extends KubeObject>(
@@ -157,7 +157,7 @@ export class HttpKubeApi implements KubeApi {
     options: PatchOptions = {},
   ): Promise<T> {
     const path = objectPath(type, name) + (options.subresource ? `/${options.subresource}` : '');
-    return this.#request({ method: 'PATCH', path, body: patch, signal: options.signal });
+    return this.#object({ method: 'PATCH', path, body: patch, signal: options.signal });
   }
 
   async delete(
@@ -203,6 +203,10 @@ export class HttpKubeApi implements KubeApi {
 
   close(): void {
     this.#connection.close();
+  }
+
+  async #object<T extends KubeObject>(request: Omit<HttpRequest, 'silenceMs'>): Promise<T> {
+    return slim(await this.#request<T>(request));
   }
 
   async #request<T>(request: Omit<HttpRequest, 'silenceMs'>): Promise<T> {
@@ -262,12 +266,18 @@ async function* lines(response: IncomingMessage): AsyncGenerator<string> {
   }
 }
 
-function toWatchEvent<T>(event: WireEvent<T> | undefined): WatchEvent<T> {
+/** The server's bookkeeping can be half of an object. No patch needs it, and leaving it out changes nothing. */
+function slim<T extends KubeObject>(object: T): T {
+  const { managedFields, ...metadata }: ObjectMeta & { managedFields?: unknown } = object.metadata;
+  return { ...object, metadata };
+}
+
+function toWatchEvent<T extends KubeObject>(event: WireEvent<T> | undefined): WatchEvent<T> {
   switch (event?.type) {
     case 'ADDED':
     case 'MODIFIED':
     case 'DELETED':
-      return event;
+      return { type: event.type, object: slim(event.object) };
     case 'BOOKMARK':
       return { type: 'BOOKMARK', resourceVersion: event.object.metadata.resourceVersion };
     default:

@@ -3,7 +3,7 @@ import { withDeadline, type Cancel, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import type { Random } from '../base/random.js';
-import type { KubeObject } from '../kube/objects.js';
+import type { KubeObject, ObjectMeta } from '../kube/objects.js';
 import type { WatchCache } from '../kube/watch-cache.js';
 import type { Metrics } from './metrics.js';
 import { Queue } from './queue.js';
@@ -27,6 +27,8 @@ export interface Pass<T> {
   wrote(object: T): void;
   /** Asks for another pass. It may be kept and called at any time. */
   readonly wake: () => void;
+  /** Like `wake`, but the pass goes behind those of objects that have changed. */
+  readonly wakeLater: () => void;
 }
 
 /** Brings one object into line, and says when to look again. */
@@ -35,6 +37,10 @@ export interface Reconciler<T> {
   reconcile(pass: Pass<T>): Promise<Action>;
   /** The object has left the cache, or another has taken its name. */
   forget?(key: string): void;
+  /** Objects whose passes can be held up together, such as those of one account. Lanes share the workers fairly. Default: one lane. */
+  laneOf?(object: T): string;
+  /** Whether the object shows that work is owed to it, so that at a start it goes first. Default: false. */
+  isUnfinished?(object: T): boolean;
 }
 
 export interface ControllerServices {
@@ -54,6 +60,8 @@ export interface ControllerOptions<T extends KubeObject> {
   readonly selects?: (object: T) => boolean;
 }
 
+type Version = Pick<ObjectMeta, 'uid' | 'resourceVersion'>;
+
 const RESYNC_MS = 10 * 60_000;
 const PASS_DEADLINE_MS = 3 * 60_000;
 
@@ -63,7 +71,7 @@ export class Controller<T extends KubeObject> {
   readonly #services: ControllerServices;
   readonly #queue: Queue;
   /** The newest version of each object that a pass has read or written. */
-  readonly #handled = new Map<string, T>();
+  readonly #handled = new Map<string, Version>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #subscriptions: Cancel[] = [];
   #cancelResync?: Cancel;
@@ -73,22 +81,29 @@ export class Controller<T extends KubeObject> {
   constructor(options: ControllerOptions<T>, services: ControllerServices) {
     this.#options = options;
     this.#services = services;
-    this.#queue = new Queue(services.clock, services.random, () => this.#dispatch());
+    this.#queue = new Queue(services.clock, services.random, {
+      limit: options.concurrency,
+      laneOf: (key) => this.#ask(key, (object) => options.reconciler.laneOf?.(object)) ?? '',
+      onReady: () => this.#dispatch(),
+    });
   }
 
   get isIdle(): boolean {
     return this.#running.size + this.#queue.depth === 0;
   }
 
-  /** Objects that are already cached go behind any that change from now on. */
+  /** Objects that are already cached go behind any that change from now on, unless they are unfinished. */
   start(): void {
-    this.#started = true;
-    const { cache, watches = [] } = this.#options;
+    const { cache, reconciler, watches = [] } = this.#options;
     this.#subscriptions.push(
       cache.onChange(({ key }) => this.#addIfChanged(key)),
       ...watches.map((watch) => watch((key) => this.#queue.add(key))),
     );
+    for (const key of cache.keys()) {
+      if (this.#ask(key, (object) => reconciler.isUnfinished?.(object))) this.#queue.add(key);
+    }
     this.#resync();
+    this.#started = true;
     this.#dispatch();
   }
 
@@ -109,11 +124,11 @@ export class Controller<T extends KubeObject> {
     // The watch can outrun the reply to our own write, so a running pass is judged when it ends.
     if (this.#running.has(key)) return;
     const cached = this.#selected(key)?.metadata.resourceVersion;
-    if (cached !== this.#handled.get(key)?.metadata.resourceVersion) this.#queue.add(key);
+    if (cached !== this.#handled.get(key)?.resourceVersion) this.#queue.add(key);
   }
 
   #dispatch(): void {
-    while (this.#started && this.#running.size < this.#options.concurrency) {
+    while (this.#started) {
       const key = this.#queue.take();
       if (key === undefined) break;
       this.#services.metrics.queueLatency.observe(
@@ -140,12 +155,12 @@ export class Controller<T extends KubeObject> {
     const stopTimer = this.#services.metrics.passDuration.startTimer({ controller });
     const wrote = (object: T): void => {
       cache.remember(object);
-      this.#handled.set(key, object);
+      this.#handled.set(key, versionOf(object));
     };
     try {
       const object = this.#begin(key);
       const action: Action = object
-        ? await reconciler.reconcile({ key, object, log, signal, wrote, wake: this.#waker(key) })
+        ? await reconciler.reconcile({ key, object, log, signal, wrote, ...this.#wakers(key) })
         : { type: 'done' };
       stopTimer({ outcome: action.type });
       return action;
@@ -165,18 +180,32 @@ export class Controller<T extends KubeObject> {
   #begin(key: string): T | undefined {
     const object = this.#selected(key);
     const previous = this.#handled.get(key);
-    if (object) this.#handled.set(key, object);
+    if (object) this.#handled.set(key, versionOf(object));
     else this.#handled.delete(key);
-    if (previous && previous.metadata.uid !== object?.metadata.uid) {
+    if (previous && previous.uid !== object?.metadata.uid) {
       this.#queue.resetBackoff(key);
       this.#options.reconciler.forget?.(key);
     }
     return object;
   }
 
-  /** Made apart from the pass, so that keeping it keeps nothing else alive. */
-  #waker(key: string): () => void {
-    return () => this.#queue.add(key);
+  /** Made apart from the pass, so that keeping one keeps nothing else alive. */
+  #wakers(key: string): Pick<Pass<T>, 'wake' | 'wakeLater'> {
+    return { wake: () => this.#queue.add(key), wakeLater: () => this.#queue.add(key, 'followUp') };
+  }
+
+  /** Only the order of passes rests on the answer, so an object that makes it throw still gets its pass. */
+  #ask<Answer>(key: string, question: (object: T) => Answer): Answer | undefined {
+    try {
+      const object = this.#options.cache.get(key);
+      return object && question(object);
+    } catch (error) {
+      this.#services.log.error('Cannot place the object in the queue', {
+        object: key,
+        error: messageOf(error),
+      });
+      return undefined;
+    }
   }
 
   #schedule(key: string, action: Action): void {
@@ -187,4 +216,8 @@ export class Controller<T extends KubeObject> {
     this.#queue.resetBackoff(key);
     if (action.type === 'requeue') this.#queue.addAfter(key, action.afterMs);
   }
+}
+
+function versionOf({ metadata: { uid, resourceVersion } }: KubeObject): Version {
+  return { uid, resourceVersion };
 }

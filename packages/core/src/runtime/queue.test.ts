@@ -5,7 +5,11 @@ import { Queue } from './queue.js';
 beforeEach(() => jest.useFakeTimers());
 
 const newQueue = (fraction = 0) =>
-  new Queue(systemClock, { fraction: () => fraction }, () => undefined);
+  new Queue(
+    systemClock,
+    { fraction: () => fraction },
+    { limit: Infinity, laneOf: () => '', onReady: () => undefined },
+  );
 
 function drain(queue) {
   const keys = [];

@@ -1,9 +1,14 @@
 import { backoffDelay, type Backoff } from '../base/backoff.js';
 import type { Cancel, Clock } from '../base/clock.js';
 import type { Random } from '../base/random.js';
+import { Lanes, moreUrgent, type Priority } from './lanes.js';
 
-/** Every `change` is served before any `resync`. */
-export type Priority = 'change' | 'resync';
+export interface QueueOptions {
+  /** How many keys may be out. See {@link Lanes} for when it is exceeded. */
+  readonly limit: number;
+  readonly laneOf: (key: string) => string;
+  readonly onReady: () => void;
+}
 
 const RETRY: Backoff = { firstMs: 500, longestMs: 5 * 60_000 };
 
@@ -12,10 +17,7 @@ const RETRY: Backoff = { firstMs: 500, longestMs: 5 * 60_000 };
  * handed out again before `finish` is called for it.
  */
 export class Queue {
-  readonly #ready: Readonly<Record<Priority, Set<string>>> = {
-    change: new Set(),
-    resync: new Set(),
-  };
+  readonly #ready: Lanes;
   /** Keys that are out, each with the priority at which it was added again meanwhile. */
   readonly #taken = new Map<string, Priority | undefined>();
   readonly #readySince = new Map<string, number>();
@@ -23,31 +25,31 @@ export class Queue {
   readonly #failures = new Map<string, number>();
   readonly #clock: Clock;
   readonly #random: Random;
-  readonly #onReady: () => void;
+  readonly #options: QueueOptions;
   #closed = false;
 
-  constructor(clock: Clock, random: Random, onReady: () => void) {
+  constructor(clock: Clock, random: Random, options: QueueOptions) {
     this.#clock = clock;
     this.#random = random;
-    this.#onReady = onReady;
+    this.#options = options;
+    this.#ready = new Lanes(options.limit);
   }
 
   get depth(): number {
-    return this.#ready.change.size + this.#ready.resync.size;
+    return this.#ready.waiting;
   }
 
   add(key: string, priority: Priority = 'change'): void {
-    if (this.#closed || this.#ready.change.has(key)) return;
+    if (this.#closed) return;
     // A resync must not cut a delay short.
     if (priority === 'resync' && this.#timers.has(key)) return;
     if (this.#taken.has(key)) {
-      if (this.#taken.get(key) !== 'change') this.#taken.set(key, priority);
+      this.#taken.set(key, moreUrgent(priority, this.#taken.get(key)));
       return;
     }
-    this.#ready.resync.delete(key);
-    this.#ready[priority].add(key);
+    this.#ready.add(key, priority, this.#options.laneOf);
     if (!this.#readySince.has(key)) this.#readySince.set(key, this.#clock.now());
-    this.#onReady();
+    this.#options.onReady();
   }
 
   /** Replaces any delay set before. A pass that starts earlier cancels it. */
@@ -75,10 +77,8 @@ export class Queue {
   }
 
   take(): string | undefined {
-    const source = this.#ready.change.size > 0 ? this.#ready.change : this.#ready.resync;
-    const [key] = source;
+    const key = this.#ready.take();
     if (key === undefined) return undefined;
-    source.delete(key);
     this.#cancelTimer(key);
     this.#taken.set(key, undefined);
     return key;
@@ -94,14 +94,14 @@ export class Queue {
   finish(key: string): void {
     const again = this.#taken.get(key);
     this.#taken.delete(key);
+    this.#ready.finish(key);
     if (again) this.add(key, again);
   }
 
   /** Drops all that is waiting, and accepts nothing more. */
   close(): void {
     this.#closed = true;
-    this.#ready.change.clear();
-    this.#ready.resync.clear();
+    this.#ready.dropWaiting();
     for (const key of this.#timers.keys()) this.#cancelTimer(key);
   }
 

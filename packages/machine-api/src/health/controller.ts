@@ -2,6 +2,7 @@ import {
   CacheIndex,
   editObject,
   messageOf,
+  paced,
   shorten,
   timestamp,
   watching,
@@ -13,7 +14,7 @@ import {
   type Watch,
   type WatchCache,
 } from '@cloud-actuator/core';
-import { namespaceOf } from '../fleet.js';
+import { gapFor, namespaceOf } from '../fleet.js';
 import type { Machine } from '../machine/schema.js';
 import { Annotations } from '../names.js';
 import { conditionOf, dropCondition, isDeleting, setCondition } from '../objects.js';
@@ -54,24 +55,28 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
     metrics: HealthMetrics,
     templates: TemplateHealth,
   ) {
-    const { machines, nodes, links } = services.fleet;
+    const { machines, machinesByNamespace, nodes, links } = services.fleet;
     const byNamespace = new CacheIndex(checks, (check) => [namespaceOf(check)]);
     const checksOn = (machine: Machine): string[] => byNamespace.keys(namespaceOf(machine));
     this.#services = services;
     this.#metrics = metrics;
     this.#templates = templates;
+    const gapMs = (key: string): number =>
+      gapFor(machinesByNamespace.count(checks.get(key)?.metadata.namespace ?? ''));
     this.watches = [
-      watching(machines, checksOn),
-      watching(
-        nodes,
-        (node) => links.machinesAround(node).flatMap(checksOn),
-        ({ status }) =>
-          status?.conditions?.map(({ type, status, lastTransitionTime }) => [
-            type,
-            status,
-            lastTransitionTime,
-          ]),
-      ),
+      paced(services.clock, gapMs, [
+        watching(machines, checksOn),
+        watching(
+          nodes,
+          (node) => links.machinesAround(node).flatMap(checksOn),
+          ({ status }) =>
+            status?.conditions?.map(({ type, status, lastTransitionTime }) => [
+              type,
+              status,
+              lastTransitionTime,
+            ]),
+        ),
+      ]),
     ];
   }
 

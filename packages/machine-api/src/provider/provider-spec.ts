@@ -1,5 +1,12 @@
-import { describeIssues, propertyOf, refusal, type CloudError } from '@cloud-actuator/core';
+import {
+  copyJson,
+  describeIssues,
+  propertyOf,
+  refusal,
+  type CloudError,
+} from '@cloud-actuator/core';
 import { closest } from 'fastest-levenshtein';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 
 /** Where a providerSpec lies in a Machine. */
@@ -7,6 +14,9 @@ export const PROVIDER_SPEC_PATH = 'spec.providerSpec.value';
 
 /** Every providerSpec may carry these, and none has an effect. */
 const ENVELOPE = ['apiversion', 'kind', 'metadata'];
+
+const MOST_REMEMBERED = 200;
+const recentlyDecoded = new WeakMap<z.ZodType, LRUCache<string, Decoded<unknown>>>();
 
 export interface Decoded<T> {
   readonly spec: T;
@@ -18,14 +28,32 @@ export interface Decoded<T> {
  * Decodes a providerSpec as OpenShift's controllers do, so that their manifests work unchanged:
  * the case of keys is ignored, null and "" mean absent, a number or boolean may stand for a
  * string, and unknown keys are dropped. Throws a `CloudError` that names each field it refuses.
+ * Equal values, as a set's Machines have, share one result, which is therefore frozen.
  */
 export function decodeProviderSpec<T>(schema: z.ZodType<T>, value: unknown): Decoded<T> {
+  const recent = recentlyDecoded.get(schema) ?? new LRUCache({ max: MOST_REMEMBERED });
+  recentlyDecoded.set(schema, recent);
+  const text = JSON.stringify([value]);
+  const decoded = recent.get(text) ?? deepFreeze(decodeAfresh(schema, copyJson([value])[0]));
+  recent.set(text, decoded);
+  return decoded as Decoded<T>;
+}
+
+function decodeAfresh<T>(schema: z.ZodType<T>, value: unknown): Decoded<T> {
   const warnings: string[] = [];
   const result = schema.safeParse(normalise(schema, value, '', warnings), {
     error: (issue) => (issue.input === undefined ? 'is required' : undefined),
   });
   if (result.success) return { spec: result.data, warnings };
   throw refusal('invalid', 'InvalidSpec', describeIssues(result.error, PROVIDER_SPEC_PATH));
+}
+
+/** Leaves alone what a schema's transform may have made, such as a Buffer. */
+function deepFreeze<T>(value: T): T {
+  if (Object.prototype.toString.call(value) !== '[object Object]' && !Array.isArray(value))
+    return value;
+  for (const member of Object.values(value as object)) deepFreeze(member);
+  return Object.freeze(value);
 }
 
 /** A rule about a decoded spec: the field, whether the rule is broken, and what to say if it is. */

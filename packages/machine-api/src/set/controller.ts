@@ -5,6 +5,7 @@ import {
   formatSelector,
   keyOf,
   messageOf,
+  paced,
   shorten,
   timestamp,
   watching,
@@ -15,6 +16,7 @@ import {
   type Pass,
   type Watch,
 } from '@cloud-actuator/core';
+import { gapFor } from '../fleet.js';
 import type { Machine } from '../machine/schema.js';
 import { OwnAnnotations } from '../names.js';
 import {
@@ -60,14 +62,17 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
     const { fleet } = services;
     this.#services = services;
     this.#health = health;
+    const gapMs = (key: string): number => gapFor(fleet.sizeOf(key));
     this.watches = [
-      watching(fleet.machines, (machine) => fleet.setsConcernedWith(machine), whatSetsSee),
-      watching(
-        fleet.nodes,
-        (node) =>
-          fleet.links.machinesAround(node).flatMap((machine) => fleet.setsConcernedWith(machine)),
-        readinessOf,
-      ),
+      paced(services.clock, gapMs, [
+        watching(fleet.machines, (machine) => fleet.setsConcernedWith(machine), whatSetsSee),
+        watching(
+          fleet.nodes,
+          (node) =>
+            fleet.links.machinesAround(node).flatMap((machine) => fleet.setsConcernedWith(machine)),
+          readinessOf,
+        ),
+      ]),
     ];
   }
 

@@ -28,7 +28,7 @@ import type { Families } from './families.js';
 import type { Memory } from './memory.js';
 import { PassSecrets } from './pass-secrets.js';
 import { Scope } from './scope.js';
-import { readSubject, type Subject } from './subject.js';
+import { isUnfinished, readSubject, type Subject } from './subject.js';
 
 export interface ActuationServices {
   readonly kube: KubeApi;
@@ -80,7 +80,13 @@ export class Context<
     this.record = this.subject.record;
     this.wishes = wishesOf(object);
     this.scope = new Scope(services.kube, kind.type, pass);
-    this.reader = memory.beginPass(readerId(kind.type.kind, pass.key), wake);
+    // After a start, one list wakes every settled object at once. None that is new may wait behind them.
+    const isRoutine =
+      !memory.hasConcluded && !memory.isLookingAgain && !isUnfinished(object, this.record);
+    this.reader = memory.beginPass(
+      readerId(kind.type.kind, pass.key),
+      isRoutine ? pass.wakeLater : wake,
+    );
     this.secrets = new PassSecrets(
       services.secrets,
       this.reader.id,

@@ -9,6 +9,9 @@ export class Memory {
   isLookingAgain = false;
   /** The last pass ended waiting for the cloud. */
   isEager = false;
+  /** A pass has got further than asking for a shared answer. */
+  hasConcluded = false;
+  lane?: string;
   deletingSince?: number;
   /** The last failure announced, so that one which persists is announced once. */
   lastComplaint?: string;

@@ -1,5 +1,4 @@
 import mergePatch from 'json-merge-patch';
-import { copyJson } from '../../base/json.js';
 import { refusedWith, unlessMissing, type KubeApi } from '../../kube/api.js';
 import type { KubeObject, ResourceType } from '../../kube/objects.js';
 import type { Pass } from '../../runtime/controller.js';
@@ -60,6 +59,7 @@ export class Scope<T extends KubeObject> {
     for (let rebases = 0; this.#edits.length > 0; rebases++) {
       try {
         const draft = this.#draft(this.#edits);
+        if (draft === this.#stored) return;
         await this.#writeBody(draft);
         await this.#writeStatus(draft);
         return;
@@ -71,22 +71,25 @@ export class Scope<T extends KubeObject> {
     }
   }
 
+  /** The stored object itself if the edits change nothing, as those of most passes do. */
   #draft(edits: readonly Edit<T>[]): T {
-    const draft = copyJson(this.#stored);
+    const before = JSON.stringify(this.#stored);
+    const draft = JSON.parse(before) as T;
     for (const edit of edits) edit(draft);
-    return copyJson(draft);
+    const after = JSON.stringify(draft);
+    return after === before ? this.#stored : (JSON.parse(after) as T);
   }
 
   async #writeBody({ status: wanted, ...body }: T): Promise<void> {
     const { status: stored, ...storedBody } = this.#stored;
-    const patch = difference(storedBody, body);
+    const patch = mergePatch.generate<object>(storedBody, body);
     if (patch) await this.#patch(patch);
   }
 
   async #writeStatus(draft: T): Promise<void> {
     const { deletionTimestamp, finalizers = [] } = draft.metadata;
     if (deletionTimestamp !== undefined && finalizers.length === 0) return; // It has gone.
-    const patch = difference({ status: this.#stored.status }, { status: draft.status });
+    const patch = mergePatch.generate<object>(statusOf(this.#stored), statusOf(draft));
     if (!patch) return;
     try {
       await this.#patch(patch, 'status');
@@ -125,8 +128,8 @@ export class Scope<T extends KubeObject> {
   }
 }
 
-function difference(before: object, after: object): object | undefined {
-  return mergePatch.generate<object>(copyJson(before), copyJson(after));
+function statusOf({ status }: KubeObject): object {
+  return status === undefined ? {} : { status };
 }
 
 /** One edit of a pass's object, written as a scope writes it. */

@@ -63,6 +63,12 @@ export function readSubject<T extends KubeObject, Spec extends ResourceSpec, Sta
   return { ...basics, assignment, spec, record: completed(record, inherited, site) };
 }
 
+/** Whether the object is on its way up or down, or in the middle of a change. */
+export function isUnfinished({ metadata }: KubeObject, record: ResourceRecord): boolean {
+  const isAtRest = record.verdict !== undefined || (record.existed === true && !record.operation);
+  return !isAtRest || metadata.deletionTimestamp !== undefined;
+}
+
 function standingRecord<T extends KubeObject>(
   kind: Pick<Kind<T>, 'hasLeft'>,
   object: T,
