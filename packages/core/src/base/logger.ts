@@ -27,6 +27,10 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]+/gu, ' ');
 }
 
+const jsonLine = winston.format.printf(({ timestamp, level, message, ...fields }) =>
+  JSON.stringify({ timestamp, level, message, ...fields }),
+);
+
 const textLine = winston.format.printf(({ timestamp, level, message, ...fields }) => {
   const pairs = Object.entries(fields)
     .filter(([, value]) => value !== undefined)
@@ -37,13 +41,30 @@ const textLine = winston.format.printf(({ timestamp, level, message, ...fields }
 /** A logger that writes one line for each message. */
 export function createLogger(options: LoggerOptions = {}): Logger {
   const { level = 'info', format = 'json', stream = process.stderr } = options;
-  return winston.createLogger({
+  const sink = winston.createLogger({
     level,
     format: winston.format.combine(
       winston.format.timestamp(),
-      format === 'json' ? winston.format.json() : textLine,
+      format === 'json' ? jsonLine : textLine,
     ),
     // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- winston types its transports as interfaces
     transports: [new winston.transports.Stream({ stream })],
   });
+  return loggerFor(sink, {});
+}
+
+/** Every pass makes a child. winston's own are costly, and format even the lines that they drop. */
+function loggerFor(sink: winston.Logger, inherited: LogFields): Logger {
+  const at =
+    (level: string): Logger['info'] =>
+    (message, fields) => {
+      if (sink.isLevelEnabled(level)) sink.log({ ...inherited, ...fields, level, message });
+    };
+  return {
+    debug: at('debug'),
+    info: at('info'),
+    warn: at('warn'),
+    error: at('error'),
+    child: (fields) => loggerFor(sink, { ...inherited, ...fields }),
+  };
 }

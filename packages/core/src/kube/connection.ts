@@ -13,6 +13,9 @@ export interface HttpRequest {
   readonly silenceMs: number;
 }
 
+/** Tokens and client certificates rotate, long before they expire. Reading them for each request is costly. */
+const CREDENTIALS_KEPT_MS = 1000;
+
 /**
  * Keep-alive HTTP to the API server. client-node supplies trust, proxy and authentication, but on
  * its own it would open a TLS connection for every request.
@@ -21,6 +24,7 @@ export class Connection {
   readonly #config: KubeConfig;
   readonly #server: string;
   #pool?: { readonly agent: http.Agent; readonly identity: unknown };
+  #credentials?: { readonly options: Promise<https.RequestOptions>; readonly readAt: number };
 
   constructor(config: KubeConfig, server: string) {
     this.#config = config;
@@ -29,7 +33,7 @@ export class Connection {
 
   /** Resolves with the response as soon as its headers arrive. */
   async send(request: HttpRequest): Promise<http.IncomingMessage> {
-    const options = await this.#authenticate();
+    const options = await this.#recentCredentials();
     return new Promise((resolve, reject) => {
       const transport = this.#server.startsWith('http:') ? http : https;
       let response: http.IncomingMessage | undefined;
@@ -68,14 +72,25 @@ export class Connection {
     this.#pool?.agent.destroy();
   }
 
-  /** Runs for every request, because tokens and client certificates rotate. */
+  #recentCredentials(): Promise<https.RequestOptions> {
+    const now = performance.now();
+    if (!this.#credentials || now - this.#credentials.readAt > CREDENTIALS_KEPT_MS) {
+      this.#credentials = { options: this.#authenticate(), readAt: now };
+    }
+    return this.#credentials.options;
+  }
+
   async #authenticate(): Promise<https.RequestOptions> {
     const options: https.RequestOptions = {};
     await this.#config.applyToHTTPSOptions(options);
     const identity = [options.ca, options.cert, options.key];
     if (!this.#pool || !isDeepStrictEqual(this.#pool.identity, identity)) {
       this.#dropIdleSockets();
-      const agent = Object.assign(options.agent as http.Agent, { keepAlive: true });
+      // All its sockets are alike. Node would name their pool after the certificates, at every use.
+      const agent = Object.assign(options.agent as http.Agent, {
+        keepAlive: true,
+        getName: () => this.#server,
+      });
       this.#pool = { agent, identity };
     }
     return { headers: options.headers, auth: options.auth, agent: this.#pool.agent };

@@ -1,4 +1,5 @@
 import mergePatch from 'json-merge-patch';
+import { copyJson } from '../../base/json.js';
 import { refusedWith, unlessMissing, type KubeApi } from '../../kube/api.js';
 import type { KubeObject, ResourceType } from '../../kube/objects.js';
 import type { Pass } from '../../runtime/controller.js';
@@ -59,7 +60,6 @@ export class Scope<T extends KubeObject> {
     for (let rebases = 0; this.#edits.length > 0; rebases++) {
       try {
         const draft = this.#draft(this.#edits);
-        if (draft === this.#stored) return;
         await this.#writeBody(draft);
         await this.#writeStatus(draft);
         return;
@@ -71,13 +71,10 @@ export class Scope<T extends KubeObject> {
     }
   }
 
-  /** The stored object itself if the edits change nothing, as those of most passes do. */
   #draft(edits: readonly Edit<T>[]): T {
-    const before = JSON.stringify(this.#stored);
-    const draft = JSON.parse(before) as T;
+    const draft = copyJson(this.#stored);
     for (const edit of edits) edit(draft);
-    const after = JSON.stringify(draft);
-    return after === before ? this.#stored : (JSON.parse(after) as T);
+    return copyJson(draft);
   }
 
   async #writeBody({ status: wanted, ...body }: T): Promise<void> {
