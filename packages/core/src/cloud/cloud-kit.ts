@@ -4,7 +4,7 @@ import type { Metrics } from '../runtime/metrics.js';
 import type { Secret } from '../runtime/secret-store.js';
 import { Batcher, type BatchOptions } from './batcher.js';
 import { LookupCache } from './lookup-cache.js';
-import { RateLimiter, type Bucket } from './rate-limiter.js';
+import { RateLimiter, withMargin, type Bucket } from './rate-limiter.js';
 import { SharedList, type Lister, type PollingServices, type ShortList } from './shared-list.js';
 import { readTokenFile } from './token-files.js';
 
@@ -59,7 +59,7 @@ export class CloudKit {
   }
 
   rateLimiter(bucket: Bucket): RateLimiter {
-    return new RateLimiter(bucket, this.#services.clock, this.#services.random);
+    return new RateLimiter(withMargin(bucket), this.#services.clock, this.#services.random);
   }
 
   /** Counts one request to a cloud by its result. */

@@ -18,6 +18,13 @@ const LONGEST_LINE = 20_000;
 const SLOWEST_SHARE = 1 / 64;
 /** The time to climb from a standstill back to the full rate. */
 const RECOVERY_MS = 5 * 60_000;
+/** Calls that leave this far apart may still arrive together. */
+const JITTER_SECONDS = 1;
+
+/** A bucket a little smaller than the cloud's, so that calls which bunch up on the way still fit. */
+export function withMargin({ burst, perSecond }: Bucket): Bucket {
+  return { burst: burst - Math.floor(Math.min(perSecond * JITTER_SECONDS, burst / 2)), perSecond };
+}
 
 /**
  * A token bucket that learns. When the cloud throttles a call, nothing is sent for the delay that
