@@ -1,6 +1,6 @@
 // The suite itself: each rule catches a bug, and a bad harness is told so.
 import { assertConformance, cannot, checkConformance } from '@cloud-actuator/conformance';
-import { refusal } from '@cloud-actuator/core';
+import { markLabels, marksIn, refusal } from '@cloud-actuator/core';
 import { PHASES, toObservation, volumeHarness } from './support/volume-harness.js';
 
 const altered =
@@ -54,6 +54,15 @@ test.each([
     }),
   ],
   [
+    'lost-reply',
+    'takes every error for a refusal',
+    /A cut connection is not a refusal/,
+    (sound) => ({
+      create: (...given) =>
+        sound.create(...given).catch((e) => Promise.reject(refusal('unavailable', 'X', e.message))),
+    }),
+  ],
+  [
     'crash-after-each-step',
     'remembers in memory what it has made',
     /did not settle/,
@@ -96,6 +105,12 @@ test.each([
     (_sound, cloud) => ({ delete: (_target, { id }) => cloud.delete(id) }),
   ],
   [
+    'double-delete',
+    'calls a resource ready while it goes',
+    /accepted \d+ deletes/,
+    observing((seen) => (seen.phase === 'deleting' ? { ...seen, phase: 'ready' } : seen)),
+  ],
+  [
     'asynchronous-failure',
     'drops the cause',
     /never shows the cloud's words/,
@@ -123,6 +138,30 @@ test.each([
     }),
   ],
   [
+    'strangers-resource',
+    "takes any object's marks for its own",
+    /stranger's resource|left its resource/,
+    (_sound, cloud) => ({
+      async observe({ object, marks, signal }) {
+        const named = await cloud.list(object.name, signal);
+        return { ...toObservation(named.find(({ labels }) => marksIn(labels).owner)), marks };
+      },
+    }),
+  ],
+  [
+    'strangers-resource',
+    'writes its marks only after the create',
+    /showed no marks at first/,
+    (_sound, cloud) => ({
+      create: ({ object }, { size }, { token }) => cloud.create({ name: object.name, size, token }),
+      observe: async ({ id }) => toObservation(id && structuredClone(cloud.volumes.get(id))),
+      async mark({ marks }, { id }) {
+        cloud.volumes.get(id).labels = markLabels(marks);
+        return {};
+      },
+    }),
+  ],
+  [
     'empty-diff-after-apply',
     'compares a number with the text that the cloud returns',
     /diff still finds a change/,
@@ -142,6 +181,21 @@ test.each([
     'takes a failed read for absence',
     /refused read for absence/,
     (sound) => ({ observe: (target) => sound.observe(target).catch(() => ({ phase: 'absent' })) }),
+  ],
+  [
+    'failure-classes',
+    'takes a failed direct read for absence',
+    /answered absent. With read.direct/,
+    (sound) => ({
+      observe: (target, { direct }) =>
+        sound.observe(target).catch((e) => (direct ? { phase: 'absent' } : Promise.reject(e))),
+    }),
+  ],
+  [
+    'failure-classes',
+    'swallows a refused delete',
+    /did not report a failure/,
+    (sound) => ({ delete: (...given) => sound.delete(...given).catch(() => ({})) }),
   ],
   [
     'abort',

@@ -19,6 +19,7 @@ const report = await assertConformance(() => {
       plantStranger: () => start(socket, { id: 'stranger', marks: {}, greeting: 'Go away' }),
       delayVisibility: cannot('A process answers as soon as it listens'),
       failNextCreate: cannot('A create ends when the process is up'),
+      cutNextCreate: cannot('A create uses no connection'),
       enterUnknownState: cannot('A process has one state'),
       refuse: cannot('There is no API to refuse'),
       hang: cannot('There is no API to hang'),

@@ -20,8 +20,8 @@ const secret = (name, stringData) => ({
 
 const providerSpec = (value) => ({ spec: { providerSpec: { value } } });
 
-/** `methods` are the cloud's creates and reads, and `refusals` its answer for each reason. */
-function refusingAndHanging(simulator, methods, refusals) {
+/** `methods` are the cloud's creates, reads and deletes, and `refusals` its answer for each reason. */
+function faultsOfCalls(simulator, methods, refusals) {
   const strike = (calls, effect) => {
     const lifts = methods[calls].map((method) =>
       simulator.inject({ method, times: Infinity, effect }),
@@ -31,6 +31,7 @@ function refusingAndHanging(simulator, methods, refusals) {
   return {
     refuse: (calls, reason, message) => strike(calls, { refuse: { ...refusals[reason], message } }),
     hang: (calls) => strike(calls, { reply: 'hang' }),
+    cutNextCreate: () => simulator.inject({ method: methods.create[0], effect: { reply: 'drop' } }),
   };
 }
 
@@ -61,9 +62,13 @@ export async function computeEngine({ clock }) {
           error: { httpStatus: 503, errors: [{ code: 'ZONE_RESOURCE_POOL_EXHAUSTED', message }] },
         }),
       enterUnknownState: () => override(zone.get(NAME), 'status', 'HIBERNATING'),
-      ...refusingAndHanging(
+      ...faultsOfCalls(
         gce,
-        { create: ['instances.insert'], read: ['instances.list', 'instances.get'] },
+        {
+          create: ['instances.insert'],
+          read: ['instances.list', 'instances.get'],
+          delete: ['instances.delete'],
+        },
         {
           invalid: { status: 400, reason: 'invalid' },
           denied: { status: 403, reason: 'forbidden' },
@@ -97,9 +102,9 @@ export async function ec2({ clock }) {
       delayVisibility: (hiddenMs) => nextLaunch({ hiddenMs }),
       failNextCreate: (message) => nextLaunch({ dies: { code: 'Server.InternalError', message } }),
       enterUnknownState: () => override(region.live[0], 'state', 'migrating'),
-      ...refusingAndHanging(
+      ...faultsOfCalls(
         aws,
-        { create: ['RunInstances'], read: ['DescribeInstances'] },
+        { create: ['RunInstances'], read: ['DescribeInstances'], delete: ['TerminateInstances'] },
         {
           invalid: { status: 400, code: 'InvalidParameterValue' },
           denied: { status: 403, code: 'UnauthorizedOperation' },
@@ -114,8 +119,9 @@ export async function ec2({ clock }) {
   };
 }
 
-/** What clusters and pools have in common. `put` is the method that creates one. */
-async function startAks(clock, put) {
+/** What clusters and pools have in common. */
+async function startAks(clock, collection) {
+  const put = `${collection}.createOrUpdate`;
   const aks = await AksSimulator.start({ clock });
   aks.addResourceGroup('group');
   return {
@@ -126,9 +132,9 @@ async function startAks(clock, put) {
       delayVisibility: cannot('ARM shows a resource from the moment that it accepts it'),
       failNextCreate: (message) =>
         aks.inject({ method: put, effect: { error: { code: 'AllocationFailed', message } } }),
-      ...refusingAndHanging(
+      ...faultsOfCalls(
         aks,
-        { create: [put], read: ['managedClusters.get'] },
+        { create: [put], read: ['managedClusters.get'], delete: [`${collection}.delete`] },
         {
           invalid: { status: 400, code: 'InvalidParameter' },
           denied: { status: 403, code: 'AuthorizationFailed' },
@@ -143,10 +149,7 @@ async function startAks(clock, put) {
 }
 
 export async function aksCluster({ clock }) {
-  const { aks, credentials, modules, controls } = await startAks(
-    clock,
-    'managedClusters.createOrUpdate',
-  );
+  const { aks, credentials, modules, controls } = await startAks(clock, 'managedClusters');
   return {
     modules,
     given: [credentials, systemPool()],
@@ -164,10 +167,7 @@ export async function aksCluster({ clock }) {
 }
 
 export async function aksPool({ clock }) {
-  const { aks, credentials, modules, controls } = await startAks(
-    clock,
-    'agentPools.createOrUpdate',
-  );
+  const { aks, credentials, modules, controls } = await startAks(clock, 'agentPools');
   const stored = (name) => aks.clusters[0]?.storedPool(name);
   return {
     modules,

@@ -10,7 +10,7 @@ export const PHASES = { available: 'ready', error: 'failed', deleting: 'deleting
 /** Names need not be unique here, so only a token makes a create safe to repeat. */
 class VolumeCloud {
   volumes = new Map();
-  /** By `create` and `read`. */
+  /** By `create`, `read` and `delete`. */
   faults = {};
   /** What is to happen to the next volume. */
   next = {};
@@ -38,7 +38,9 @@ class VolumeCloud {
     const earlier = [...this.volumes.values()].find(
       ({ token }) => token && token === request.token,
     );
+    const { isCut } = this.next;
     const { id } = earlier ?? this.#start(request);
+    if (isCut) throw new Error('socket hang up');
     await this.#admit('create', signal);
     return { id };
   }
@@ -49,6 +51,7 @@ class VolumeCloud {
   }
 
   async delete(id) {
+    await this.#admit('delete');
     const volume = this.volumes.get(id);
     if (!volume) throw refusal('invalid', 'NotFound', `There is no ${id}`);
     volume.status = 'deleting';
@@ -141,6 +144,7 @@ export function volumeHarness(change = () => ({}), kindChanges = {}) {
         plantStranger: () => cloud.add({ name: 'data', size: 10, status: 'available' }),
         delayVisibility: (hiddenMs) => (cloud.next = { hiddenMs }),
         failNextCreate: (error) => (cloud.next = { error }),
+        cutNextCreate: () => (cloud.next = { isCut: true }),
         enterUnknownState() {
           const [volume] = cloud.volumes.values();
           volume.status = 'migrating';

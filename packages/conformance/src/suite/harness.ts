@@ -32,15 +32,17 @@ export interface CloudControls {
   readonly lagMs?: number;
   /** The next create is accepted, and later fails with these words. */
   readonly failNextCreate: ((message: string) => unknown) | Impossible;
+  /** The next create is carried out, and its connection is then cut. */
+  readonly cutNextCreate: (() => unknown) | Impossible;
   /** Puts the resource in a state that the provider has never heard of. */
   readonly enterUnknownState: (() => Lift | Promise<Lift>) | Impossible;
   /**
-   * Refuses creates, or reads, as this cloud does for that reason, and with these words. For a
-   * reason that this cloud never gives, it returns `cannot(…)`.
+   * Refuses those calls as this cloud does for that reason, and with these words. For a reason that
+   * this cloud never gives, it returns `cannot(…)`.
    */
   readonly refuse:
     | ((
-        calls: 'create' | 'read',
+        calls: 'create' | 'read' | 'delete',
         reason: FailureReason,
         message: string,
       ) => Lift | Impossible | Promise<Lift | Impossible>)

@@ -34,7 +34,7 @@ test('the provider keeps every guarantee', async () => {
   console.log(String(report));
 });
 
-const METHODS = { create: 'POST', read: 'GET' };
+const METHODS = { create: 'POST', read: 'GET', delete: 'DELETE' };
 const STATUSES = {
   invalid: 400,
   denied: 403,
@@ -53,6 +53,7 @@ function controlsOf(cloud: AcmeSimulator): CloudControls {
       (cloud.add({ name: 'worker', size: 'small', labels: {} }).state = 'running'),
     delayVisibility: (unlistedMs) => cloud.inject({ method: 'POST', effect: { unlistedMs } }),
     failNextCreate: (failsWith) => cloud.inject({ method: 'POST', effect: { failsWith } }),
+    cutNextCreate: () => cloud.inject({ method: 'POST', effect: { reply: 'drop' } }),
     enterUnknownState: () => {
       setState('migrating');
       return () => setState('running');

@@ -2,6 +2,7 @@
 import { CloudError } from '@cloud-actuator/core';
 import { demand } from '../endings.js';
 import { READY } from '../trial/goals.js';
+import type { CallRecord } from '../trial/tap.js';
 import { SECOND, type Trial } from '../trial/trial.js';
 
 /** Nothing in a provider or a kind says this, so where it shows, it came from the cloud. */
@@ -16,6 +17,14 @@ export async function provision(trial: Trial): Promise<void> {
 
 export function demandOnlyOne({ cloud: { made } }: Trial): void {
   demand(made.size <= 1, `One object made ${made.size} resources in turn: ${[...made].join(', ')}`);
+}
+
+/** `meanwhile` runs at each step of the wait. */
+export function endOfCreate(trial: Trial, meanwhile?: (trial: Trial) => void): Promise<CallRecord> {
+  return trial.waitFor('hear the end of its create', () => {
+    meanwhile?.(trial);
+    return trial.tap.callsTo('create').find(({ isOver }) => isOver);
+  });
 }
 
 export async function deleteCleanly(trial: Trial): Promise<void> {

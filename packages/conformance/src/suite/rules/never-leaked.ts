@@ -1,4 +1,5 @@
 // A finalizer goes only when the resource has, and only our own resources are touched.
+import { randomUUID } from 'node:crypto';
 import { isWait, type Accepted, type Call } from '@cloud-actuator/core';
 import { demand } from '../endings.js';
 import { either, FAILURE, HALTED, READY } from '../trial/goals.js';
@@ -42,6 +43,18 @@ async function deleteAtCreate(trial: Trial, reply: 'arrives' | 'is lost'): Promi
 
 export const doubleDelete: Rule = {
   scenarios: () => [
+    {
+      when: 'nothing disturbs a deletion',
+      async run(trial) {
+        await provision(trial);
+        await deleteCleanly(trial);
+        const { length } = trial.tap.callsTo('delete').filter(({ failure }) => !failure);
+        demand(
+          length <= 1,
+          `The cloud accepted ${length} deletes. observe must call a resource that is going deleting`,
+        );
+      },
+    },
     {
       when: 'one delete is sent twice in a row',
       async run(trial) {
@@ -113,8 +126,41 @@ export const strangersResource: Rule = {
         await liveBesideStranger(trial);
       },
     },
+    {
+      when: "another object's create takes the name first",
+      async run(trial) {
+        trial.tap.intercept('create', async (actuator, target, spec, attempt) => {
+          await trial.aside(async () => {
+            const marks = { ...target.marks, owner: reversed(target.marks.owner) };
+            const token = randomUUID();
+            await actuator.create({ ...target, marks, attempt: token }, spec, {
+              ...attempt,
+              token,
+            });
+            await trial.cloud.leaveToStranger();
+          });
+          return actuator.create(target, spec, attempt);
+        });
+        await liveBesideStranger(trial);
+      },
+    },
+    {
+      when: "the object's own resource is read",
+      async run(trial) {
+        await provision(trial);
+        demand(
+          trial.tap.callsTo('mark').length === 0,
+          "It showed no marks at first, so after a lost reply it would pass for a stranger's. create must write them",
+        );
+      },
+    },
   ],
 };
+
+/** Another digest, of a length and alphabet that the cloud takes. */
+function reversed(digest: string): string {
+  return digest.split('').reverse().join('');
+}
 
 /** Where names need not be unique, the object may get a resource of its own. */
 async function liveBesideStranger(trial: Trial): Promise<void> {

@@ -13,7 +13,15 @@ import {
 } from '../trial/goals.js';
 import { MINUTE, type Trial } from '../trial/trial.js';
 import { classified } from '../trial/wording.js';
-import { CLOUDS_WORDS, deleteCleanly, demandOnlyOne, demandShown, provision } from './moves.js';
+import {
+  CLOUDS_WORDS,
+  deleteCleanly,
+  demandNoLeak,
+  demandOnlyOne,
+  demandShown,
+  endOfCreate,
+  provision,
+} from './moves.js';
 import type { Rule, Scenario } from './rule.js';
 
 export const asynchronousFailure: Rule = {
@@ -43,7 +51,12 @@ const CREATE_REFUSALS: readonly FailureReason[] = [
 const READ_REFUSALS: readonly FailureReason[] = ['denied', 'throttled', 'unavailable'];
 
 export const failureClasses: Rule = {
-  scenarios: () => [...CREATE_REFUSALS.map(refusedCreate), ...READ_REFUSALS.map(refusedRead)],
+  scenarios: () => [
+    ...CREATE_REFUSALS.map(refusedCreate),
+    ...READ_REFUSALS.map(refusedRead),
+    refusedDirectRead,
+    refusedDelete,
+  ],
 };
 
 function refusedCreate(reason: FailureReason): Scenario {
@@ -83,6 +96,43 @@ function refusedRead(reason: FailureReason): Scenario {
   };
 }
 
+/** A finalizer goes on the word of a direct read, which a settled object may never make. */
+const refusedDirectRead: Scenario = {
+  when: 'a direct read is refused',
+  async run(trial) {
+    trial.cloud.need('refuse');
+    await provision(trial);
+    await trial.cloud.refuse('read', 'denied', CLOUDS_WORDS);
+    let answer: string | undefined;
+    trial.tap.intercept('observe', (actuator, target, read) => {
+      const seen = actuator.observe(target, { ...read, direct: true });
+      seen.then(
+        ({ phase }) => (answer = phase),
+        () => (answer = 'a failure'),
+      );
+      return seen;
+    });
+    await trial.waitFor('read its resource again', () => answer);
+    demand(
+      answer === 'a failure',
+      `observe answered ${String(answer)}. With read.direct it must ask the cloud, and throw if that fails`,
+    );
+  },
+};
+
+const refusedDelete: Scenario = {
+  when: 'deletes are refused as denied',
+  async run(trial) {
+    trial.cloud.need('refuse');
+    await provision(trial);
+    const lift = await trial.cloud.refuse('delete', 'denied', CLOUDS_WORDS);
+    await trial.delete();
+    await demandReported(trial, await trial.until(FAILURE), 'denied');
+    await lift();
+    await demandNoLeak(trial);
+  },
+};
+
 async function demandReported(
   trial: Trial,
   outcome: AnyOutcome,
@@ -111,10 +161,7 @@ export const abort: Rule = {
           return actuator.create(...given).finally(() => trial.setPatience());
         });
         await trial.create();
-        const { failure } = await trial.waitFor('hear the end of its create', () => {
-          demandSignalsHeeded(trial);
-          return trial.tap.callsTo('create').find(({ isOver }) => isOver);
-        });
+        const { failure } = await endOfCreate(trial, demandSignalsHeeded);
         demand(failure !== undefined, 'create reported success, though the cloud never answered');
         demand(
           failure.mayHaveTakenEffect !== false || trial.cloud.made.size === 0,

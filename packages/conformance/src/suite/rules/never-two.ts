@@ -1,6 +1,7 @@
 // A crash, a lost reply or a slow read creates no second resource.
-import { SETTLED } from '../trial/goals.js';
-import { deleteCleanly, demandOnlyOne, loseReply, provision } from './moves.js';
+import { demand } from '../endings.js';
+import { READY, SETTLED } from '../trial/goals.js';
+import { deleteCleanly, demandOnlyOne, endOfCreate, loseReply, provision } from './moves.js';
 import type { Rule } from './rule.js';
 
 export const repeatedCreate: Rule = {
@@ -28,6 +29,20 @@ export const lostReply: Rule = {
         await provision(trial);
         loseReply(trial, 'delete');
         await deleteCleanly(trial);
+      },
+    },
+    {
+      when: 'the connection of a create is cut after the cloud has taken it',
+      async run(trial) {
+        await trial.cloud.cutNextCreate();
+        await trial.create();
+        const { failure } = await endOfCreate(trial);
+        demand(
+          failure?.mayHaveTakenEffect !== false,
+          'create said that it had no effect, but it made a resource. A cut connection is not a refusal',
+        );
+        await trial.until(READY);
+        demandOnlyOne(trial);
       },
     },
     {

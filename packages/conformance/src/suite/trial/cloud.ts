@@ -44,9 +44,14 @@ export class Cloud {
 
   async plantStranger(): Promise<void> {
     await this.#use('plantStranger');
+    await this.leaveToStranger();
+  }
+
+  /** Whatever is there now counts as a stranger's. */
+  async leaveToStranger(): Promise<void> {
     const ids = await this.#resources();
     if (ids.length === 0) {
-      throw new HarnessError('cloud.resources does not list what cloud.plantStranger made');
+      throw new HarnessError("cloud.resources does not list the stranger's resource");
     }
     for (const id of ids) this.#strangers.add(id);
     this.#trace.add('suite', `a stranger makes ${ids.join(', ')}`);
@@ -63,11 +68,16 @@ export class Cloud {
     this.#trace.add('suite', 'the next create will be accepted, and then fail');
   }
 
+  async cutNextCreate(): Promise<void> {
+    await this.#use('cutNextCreate');
+    this.#trace.add('suite', 'the next create will be carried out, and its connection cut');
+  }
+
   enterUnknownState(): Promise<Lift> {
     return this.#fault('the resource enters an unknown state', 'enterUnknownState');
   }
 
-  refuse(calls: Calls, reason: FailureReason, message: string): Promise<Lift> {
+  refuse(calls: Calls | 'delete', reason: FailureReason, message: string): Promise<Lift> {
     return this.#fault(
       `the cloud refuses ${calls}s as ${reason}`,
       'refuse',

@@ -24,6 +24,7 @@ const harnessShape = z.object({
     delayVisibility: control,
     lagMs: z.number().positive().optional(),
     failNextCreate: control,
+    cutNextCreate: control,
     enterUnknownState: control,
     refuse: control,
     hang: control,
