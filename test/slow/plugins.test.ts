@@ -141,6 +141,14 @@ test.each([
   expect(stdout).toContain('name: subnets.example.com');
 });
 
+test('a timer that a plugin leaves running does not keep a command from ending', async () => {
+  const folder = folderWith({ 'p.mjs': `setInterval(() => {}, 1000); ${NETWORKS}` });
+  expect(await command(folder, 'crds', '--plugin', './p.mjs')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('name: subnets.example.com'),
+  });
+});
+
 const withLoad = (body) => ({ 'p.mjs': `export default { id: 999, load({ bind }) { ${body} } }` });
 
 test.each([
@@ -157,7 +165,7 @@ test.each([
     'a syntax error',
     './p.mjs',
     { 'p.mjs': 'export default {' },
-    /plugin \.\/p\.mjs: Unexpected end/,
+    /plugin \.\/p\.mjs: Unexpected end.*run: node \S+p\.mjs/,
   ],
   [
     'a missing import',
@@ -176,6 +184,29 @@ test.each([
     './p.mjs',
     withLoad('throw new Error("Oops")'),
     /plugin \.\/p\.mjs: Oops/,
+  ],
+  [
+    'a module that rejects',
+    './p.mjs',
+    withLoad('return Promise.reject(new Error("Oops"))'),
+    /plugin \.\/p\.mjs: Oops/,
+  ],
+  [
+    'an asynchronous module',
+    './p.mjs',
+    withLoad('return Promise.resolve()'),
+    /plugin \.\/p\.mjs: Its module is asynchronous/,
+  ],
+  [
+    'a kind with half an actuator',
+    './p.mjs',
+    {
+      'p.mjs': `
+        import { defineKind } from '${urlOf('packages/core/dist/index.js')}';
+        import { z } from '${urlOf('node_modules/zod/index.js')}';
+        defineKind({ apiVersion: 'a.b/v1', kind: 'Disk', spec: z.object({}) }).managedBy({ actuator: {} });`,
+    },
+    /plugin \.\/p\.mjs: The actuator of Disk is incomplete: locationSchema/,
   ],
   [
     'half a provider',

@@ -103,6 +103,7 @@ export {
   type Wishes,
 } from './actuation/decision/annotations.js';
 export type { Lifecycle, Sight } from './actuation/decision/facts.js';
+export { actuatorShape } from './actuation/contract/shape.js';
 export type { Assignment, History, Inheritance, Kind, News, Outcome } from './actuation/kind.js';
 export { identify } from './actuation/record/ownership.js';
 export { RECORD_ANNOTATION, type ResourceRecord, type Verdict } from './actuation/record/record.js';

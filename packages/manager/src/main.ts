@@ -3,6 +3,7 @@ import { createProgram } from './program.js';
 
 const FAILED = 1;
 const WRONG_USAGE = 2;
+const LINGER_MS = 1000;
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -22,3 +23,9 @@ try {
     process.exitCode = FAILED;
   }
 }
+
+// The command has cleaned up, but a plugin may have left a timer or a socket open.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))),
+);
+setTimeout(() => process.exit(), LINGER_MS).unref();

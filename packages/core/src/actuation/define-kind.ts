@@ -5,6 +5,7 @@ import type { Definition, Parent } from '../kube/definition.js';
 import type { KubeObject, ResourceType } from '../kube/objects.js';
 import type { Actuator, ResourceSpec } from './contract/actuator.js';
 import { refusal } from './contract/failure.js';
+import { actuatorShape } from './contract/shape.js';
 import type { Lifecycle } from './decision/facts.js';
 import type { Kind } from './kind.js';
 import {
@@ -123,6 +124,12 @@ function managed<Spec extends ResourceSpec, Input, Status extends object, State>
     lifecycle = { whenLost: 'recreate', whenFailed: 'rewrite' },
   }: Management<Spec, State, Status>,
 ): Kind<TypedObject<Input, Status>, Spec, State> {
+  const { error } = actuatorShape.safeParse(actuator);
+  if (error) {
+    throw new SetupError(
+      `The actuator of ${definition.type.kind} is incomplete: ${describeIssues(error)}`,
+    );
+  }
   const { group } = definition.crd.spec;
   return {
     type: definition.type,

@@ -1,4 +1,5 @@
 import {
+  actuatorShape,
   describeIssues,
   findFailure,
   refusal,
@@ -19,13 +20,7 @@ const providerShape = z.object({
   specGroups: z.array(z.string()),
   createdCondition: z.string(),
   decode: z.function(),
-  actuator: z.object({
-    locationSchema: z.object({ safeParse: z.function() }),
-    locate: z.function(),
-    observe: z.function(),
-    create: z.function(),
-    delete: z.function(),
-  }),
+  actuator: actuatorShape,
 });
 
 /** The Machine providers that are on, and the choice between them. */

@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { messageOf, propertyOf, SetupError } from '@cloud-actuator/core';
-import { Container, type ContainerModule } from 'inversify';
+import { Container, ContainerModule } from 'inversify';
 import semver from 'semver';
 import { VERSION } from '../version.js';
 import { entryOf, packageAround } from './locate.js';
@@ -11,7 +11,7 @@ export async function loadPlugin(specifier: string): Promise<ContainerModule> {
     const entry = entryOf(specifier);
     // Before the import, which would fail in a less helpful way.
     checkVersions(packageAround(entry)?.manifest);
-    return moduleIn(await import(pathToFileURL(entry).href));
+    return await moduleIn(await importFile(entry));
   } catch (error) {
     throw new SetupError(`Cannot load the plugin ${specifier}: ${messageOf(error)}`, {
       cause: error,
@@ -38,13 +38,29 @@ function checkVersions(manifest: unknown): void {
   }
 }
 
-function moduleIn(exports: unknown): ContainerModule {
+async function importFile(file: string): Promise<unknown> {
+  try {
+    return await import(pathToFileURL(file).href);
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    // Node tells the file and line only when nothing catches the error.
+    throw new Error(`${error.message}. To see where, run: node ${file}`, { cause: error });
+  }
+}
+
+async function moduleIn(exports: unknown): Promise<ContainerModule> {
   const exported = propertyOf(exports, 'default');
   // By its shape, because the plugin may have its own copy of inversify.
   if (typeof propertyOf(exported, 'load') !== 'function') {
     throw new Error('It must have an inversify ContainerModule as its default export');
   }
   // On its own first, while it is still known whose fault an error is.
-  new Container().load(exported as ContainerModule);
-  return exported as ContainerModule;
+  const module = exported as ContainerModule;
+  let result: unknown;
+  const tried = new ContainerModule((options) => (result = module.load(options)));
+  await new Container().loadAsync(tried);
+  if (result instanceof Promise) {
+    throw new Error('Its module is asynchronous. Await what it needs at the top of its file');
+  }
+  return module;
 }
