@@ -54,6 +54,7 @@ describe.each([
       resourceVersion: expect.stringMatching(/^\d+$/),
       creationTimestamp: expect.stringMatching(/:\d\dZ$/),
     });
+    expect(created.metadata.managedFields).toBeUndefined();
     expect(created.status).toBeUndefined();
     expect(await kube.get(machineType, at('a'))).toEqual(created);
   });

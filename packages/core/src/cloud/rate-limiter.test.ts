@@ -1,11 +1,13 @@
+import { setMaxListeners } from 'node:events';
 import { jest } from '@jest/globals';
 import { CloudError } from '../actuation/contract/failure.js';
 import { systemClock } from '../base/clock.js';
-import { RateLimiter } from './rate-limiter.js';
+import { RateLimiter, withMargin } from './rate-limiter.js';
 
 beforeEach(() => jest.useFakeTimers());
 
 const { signal } = new AbortController();
+setMaxListeners(0, signal);
 const newLimiter = (bucket) => new RateLimiter(bucket, systemClock, { fraction: () => 0 });
 const throttle = (limiter, retryAfterMs) =>
   limiter
@@ -71,4 +73,14 @@ test('turns are booked first come first served, and asking again does not lose o
 
   await throttle(limiter, 30_000);
   expect(limiter.turnOf('d')).toBeGreaterThanOrEqual(30_000);
+});
+
+test.each([
+  [{ burst: 100, perSecond: 20 }, 80],
+  [{ burst: 5, perSecond: 2 }, 3],
+  [{ burst: 10, perSecond: 100 }, 5],
+  [{ burst: 20, perSecond: 1 / 60 }, 20],
+  [{ burst: 1, perSecond: 1 }, 1],
+])('the margin below %j is a second of calls, and half the burst at most', (bucket, burst) => {
+  expect(withMargin(bucket)).toEqual({ ...bucket, burst });
 });

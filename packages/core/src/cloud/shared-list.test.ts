@@ -8,25 +8,38 @@ beforeEach(() => jest.useFakeTimers({ doNotFake: ['hrtime'] }));
 const pass = (ms) => jest.advanceTimersByTimeAsync(ms);
 
 /** A cloud whose lists take 100 ms, and show how things stood when they were asked for. */
-function setUp() {
+function setUp({ size = 1, shortLimit } = {}) {
   const cloud = {
     items: new Map([['a', 1]]),
     lists: 0,
+    shortLists: [],
     error: undefined,
     stop: new AbortController(),
   };
-  const lister = async () => {
-    cloud.lists++;
-    const items = new Map(cloud.items);
+  for (let index = 1; index < size; index++) cloud.items.set(`other-${index}`, 0);
+  const answer = async (items) => {
     await new Promise((resolve) => setTimeout(resolve, 100));
     if (cloud.error) throw cloud.error;
     return items;
   };
-  const list = new SharedList(lister, {
+  const lister = () => {
+    cloud.lists++;
+    return answer(new Map(cloud.items));
+  };
+  const shortList = shortLimit && {
+    above: 100,
+    limit: shortLimit,
+    list(keys) {
+      cloud.shortLists.push(keys);
+      return answer(new Map([...cloud.items].filter(([key]) => keys.includes(key))));
+    },
+  };
+  const services = {
     clock: systemClock,
     random: { fraction: () => 0 },
     shutdown: cloud.stop.signal,
-  });
+  };
+  const list = new SharedList(lister, services, shortList);
   const reader = (key) => {
     const state = { wakes: 0, active: true, eager: false, since: moment() };
     const handle = {
@@ -125,4 +138,59 @@ test.each([
   end(cloud, a);
   await pass(60_000);
   expect([cloud.lists, jest.getTimerCount()]).toEqual([1, 0]);
+});
+
+describe('a long list', () => {
+  async function settled(options) {
+    const rig = setUp({ size: 10_000, ...options });
+    const a = rig.reader('a');
+    await pass(100);
+    return { ...rig, a };
+  }
+
+  test('rests in proportion to its length', async () => {
+    const { cloud, reader } = await settled();
+    const b = reader('b');
+    await pass(9900);
+    expect([b.read(), cloud.lists]).toEqual([undefined, 1]);
+    await pass(300);
+    expect([b.read(), b.wakes, cloud.lists]).toEqual([{ item: undefined }, 1, 2]);
+  });
+
+  test('does not rest while many have no answer', async () => {
+    const { cloud, reader } = await settled();
+    for (let index = 0; index < 2500; index++) reader(`new-${index}`);
+    await pass(1100);
+    expect(cloud.lists).toBe(2);
+  });
+
+  test('asks by name for the few that wait, and still reads everything twice a minute', async () => {
+    const { cloud, reader, a } = await settled({ shortLimit: 2 });
+    cloud.items.set('a', 2).set('b', 3);
+    const b = reader('b');
+    await pass(1100);
+    expect([a.read(), b.read()]).toEqual([{ item: 1 }, { item: 3 }]);
+    expect([cloud.lists, cloud.shortLists]).toEqual([1, [['b']]]);
+
+    b.eager = true;
+    b.read();
+    cloud.items.delete('b');
+    await pass(30_100);
+    expect([a.read(), b.read(), cloud.lists]).toEqual([{ item: 2 }, { item: undefined }, 2]);
+  });
+
+  test('is read whole for more names than a short one takes', async () => {
+    const { cloud, reader } = await settled({ shortLimit: 2 });
+    for (const key of ['b', 'c', 'd']) reader(key);
+    await pass(10_200);
+    expect([cloud.lists, cloud.shortLists]).toEqual([2, []]);
+  });
+
+  test('takes no failure of a short one for absence', async () => {
+    const { cloud, reader } = await settled({ shortLimit: 2 });
+    cloud.error = new CloudError({ reason: 'denied', code: 'No', message: 'Not you' });
+    const b = reader('b');
+    await pass(1100);
+    expect(b.read).toThrow('Not you');
+  });
 });

@@ -45,3 +45,14 @@ test('an unknown key gives a warning with the nearest known name', () => {
     'disks[0].size: is unknown, and ignored. The nearest known name is sizeGb',
   ]);
 });
+
+test('equal values share one result, which nobody can change for the others', () => {
+  const value = { labels: { a: 'b' }, disks: [{ sizeGb: 1 }] };
+  const { spec } = decodeProviderSpec(schema, value);
+  expect(decodeProviderSpec(schema, structuredClone(value)).spec).toBe(spec);
+  expect(() => (spec.disks[0].sizeGb = 2)).toThrow('read only');
+
+  value.labels.a = 'c';
+  expect(decodeProviderSpec(schema, value).spec.labels).toEqual({ a: 'c' });
+  expect(spec.labels).toEqual({ a: 'b' });
+});
