@@ -8,6 +8,7 @@ import {
   type LoggerOptions,
 } from '@cloud-actuator/core';
 import { collectDefaultMetrics } from 'prom-client';
+import { keepHeapSmall } from '../heap.js';
 import { managerOptions, type ModuleFlags } from '../modules.js';
 import { whenAborted } from '../signals.js';
 
@@ -29,6 +30,7 @@ export interface RunFlags extends ModuleFlags {
 const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
 
 export async function run(flags: RunFlags, stopping: AbortSignal): Promise<void> {
+  keepHeapSmall();
   const manager = createManager({
     ...(await managerOptions(flags)),
     kubeconfig: flags.kubeconfig,
