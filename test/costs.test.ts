@@ -12,7 +12,7 @@ const CLOUDS = [
     name: 'Compute Engine',
     World: GcpWorld,
     toProvision: { requests: 1.2, writes: 6 },
-    toDelete: { requests: 2.2, writes: 7 },
+    toDelete: { requests: 2.2, writes: 5 },
     async crowd(world) {
       for (let index = 0; index < 501; index++) await world.plant(`other-${index}`);
     },
@@ -26,8 +26,9 @@ const CLOUDS = [
     toProvision: { requests: 1.7, writes: 8 },
     toDelete: { requests: 0.2, writes: 6 },
     crowd(world) {
-      for (let index = 0; index < 1501; index++)
-        {world.plant({ Name: `other-${index}`, [CLUSTER_TAG]: 'owned' });}
+      for (let index = 0; index < 1501; index++) {
+        world.plant({ Name: `other-${index}`, [CLUSTER_TAG]: 'owned' });
+      }
     },
     wholeLists: (calls) =>
       calls.filter(({ parameters }) => parameters.Filter?.every(({ Name }) => Name === 'tag-key'))

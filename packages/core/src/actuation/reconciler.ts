@@ -31,7 +31,7 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   }
 
   async reconcile(pass: Pass<KubeObject>): Promise<Action> {
-    const memory = this.#memories.get(pass.key) ?? new Memory();
+    const memory = this.#memories.get(pass.key) ?? new Memory(this.isUnfinished(pass.object));
     this.#memories.set(pass.key, memory);
     const context = new Context(this.#kind, pass, memory, this.#services);
     memory.lane = laneOf(pass.object, context.subject);

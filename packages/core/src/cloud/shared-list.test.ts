@@ -179,6 +179,16 @@ describe('a long list', () => {
     expect([a.read(), b.read(), cloud.lists]).toEqual([{ item: 2 }, { item: undefined }, 2]);
   });
 
+  test('at a start, comes after a short one for the few that are owed work', async () => {
+    const { cloud, reader } = setUp({ size: 10_000, shortLimit: 2 });
+    const [settled, owed] = [reader('a'), reader('b')];
+    owed.eager = true;
+    await pass(100);
+    expect([settled.read(), owed.read()]).toEqual([undefined, { item: undefined }]);
+    await pass(1100);
+    expect([settled.read(), cloud.lists, cloud.shortLists]).toEqual([{ item: 1 }, 1, [['b']]]);
+  });
+
   test('is read whole for more names than a short one takes', async () => {
     const { cloud, reader } = await settled({ shortLimit: 2 });
     for (const key of ['b', 'c', 'd']) reader(key);

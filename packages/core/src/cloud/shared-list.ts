@@ -35,6 +35,11 @@ interface Subscription {
   readonly since: Moment;
 }
 
+interface Request<Item> {
+  readonly list: Lister<Item>;
+  readonly only?: readonly string[];
+}
+
 const SHORTEST_INTERVAL_MS = 1000;
 /** While a change is expected, the interval grows with the time since the last one, up to this. */
 const LONGEST_EAGER_INTERVAL_MS = 5000;
@@ -142,23 +147,34 @@ export class SharedList<Item> {
   }
 
   /** The whole list, or a short one, or none while a long list rests. */
-  #nextRequest(): { readonly list: Lister<Item>; readonly only?: readonly string[] } | undefined {
+  #nextRequest(): Request<Item> | undefined {
     const whole = { list: this.#list };
     const { size, outage } = this.#answers;
     const restedMs = this.#services.clock.now() - this.#wholeFetchedAt;
+    const subscriptions = [...this.#subscriptions.values()];
+    const eager = subscriptions.filter(({ reader }) => reader.isEager());
+    // At a start, a few that are owed work need not wait for a list of all that are not.
+    if (this.#fetchedAt === -Infinity && eager.length < subscriptions.length) {
+      return this.#shortRequest(eager) ?? whole;
+    }
     if (outage || restedMs >= IDLE_INTERVAL_MS) return whole;
 
-    const subscriptions = [...this.#subscriptions.values()];
     const unanswered = subscriptions.filter(({ key, since }) => !this.#answers.find(key, since));
-    const eager = subscriptions.filter(({ reader }) => reader.isEager());
-    const only = [...new Set([...unanswered, ...eager].map(({ key }) => key))];
-    const short = this.#shortList;
-    if (short && size > short.above && only.length <= short.limit) {
-      return only.length > 0 ? { list: (signal) => short.list(only, signal), only } : undefined;
+    if (size > (this.#shortList?.above ?? Infinity)) {
+      if (unanswered.length + eager.length === 0) return undefined;
+      const short = this.#shortRequest([...unanswered, ...eager]);
+      if (short) return short;
     }
     const isWorthwhile =
       restedMs >= size * REST_PER_ENTRY_MS || unanswered.length >= size * WORTHWHILE_SHARE;
     return isWorthwhile ? whole : undefined;
+  }
+
+  #shortRequest(subscriptions: readonly Subscription[]): Request<Item> | undefined {
+    const short = this.#shortList;
+    const only = [...new Set(subscriptions.map(({ key }) => key))];
+    if (!short || only.length === 0 || only.length > short.limit) return undefined;
+    return { list: (signal) => short.list(only, signal), only };
   }
 
   #publish(result: Listing<Item> | Failure): void {

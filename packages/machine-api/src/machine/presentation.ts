@@ -128,12 +128,16 @@ function errorReason({ cause, failure }: Verdict): string | undefined {
   return failure.reason === 'capacity' ? 'InsufficientResources' : 'CreateError';
 }
 
-/** An instance can show addresses and then vanish, so none of it is shown until it has been ready. */
+/**
+ * An instance can show addresses and then vanish, so none of it is shown until it has been ready.
+ * Nor are the states that a delete of ours takes it through, each of which would cost two writes.
+ */
 function showInstance(
   machine: Machine,
   status: MachineStatus,
   { record, sight, spec }: MachineOutcome,
 ): void {
+  if (record.operation?.verb === 'delete') return;
   if (!record.existed) {
     if (spec) showPlacement(machine, spec.placement);
     // Came with a copied manifest, and would link this Machine to another's Node.

@@ -1,14 +1,16 @@
 import { moment, type Moment } from '../../base/clock.js';
 import type { Reader } from '../contract/target.js';
 
+const BEFORE_ALL: Moment = 0n;
+
 /** What one process remembers of an object between passes. Losing it costs reads, never safety. */
 export class Memory {
-  /** Shared answers from before this are of no use. Another manager may have written until now. */
-  since: Moment = moment();
+  /** Shared answers from before this are of no use. */
+  since: Moment;
   /** `since` was moved up for a mutation that is due. */
   isLookingAgain = false;
-  /** The last pass ended waiting for the cloud. */
-  isEager = false;
+  /** The last pass ended waiting for the cloud, or none has ended and work is owed. */
+  isEager: boolean;
   /** A pass has got further than asking for a shared answer. */
   hasConcluded = false;
   lane?: string;
@@ -22,6 +24,15 @@ export class Memory {
   wait?: { readonly reason: string; readonly since: number };
   #passes = 0;
   #oldestActivePass = 0;
+
+  /**
+   * Another manager may have been at work on an unfinished object until now. For one at rest any
+   * answer of this process will do, so that one list serves them all after a start.
+   */
+  constructor(isUnfinished: boolean) {
+    this.since = isUnfinished ? moment() : BEFORE_ALL;
+    this.isEager = isUnfinished;
+  }
 
   /** A reader for a new pass. It stays active until a later pass ends. */
   beginPass(id: string, wake: () => void): Reader {
