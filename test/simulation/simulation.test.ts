@@ -61,8 +61,8 @@ describe('the simulation has teeth', () => {
     to: 'false',
   };
   const freshList = {
-    file: 'cloud/shared-list.js',
-    from: ' && this.#snapshot.askedAt > since',
+    file: 'cloud/answers.js',
+    from: ' && listing.askedAt > since',
     to: '',
   };
   const cloudsWords = {

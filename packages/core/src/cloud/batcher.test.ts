@@ -1,8 +1,10 @@
+import { setMaxListeners } from 'node:events';
 import { refusal } from '../actuation/contract/failure.js';
 import { systemClock } from '../base/clock.js';
 import { Batcher } from './batcher.js';
 
 const { signal } = new AbortController();
+setMaxListeners(0, signal);
 
 /** A batch that holds `bad` fails for that reason. The cloud knows nothing of `unknown`. */
 function setUp(limit, reason) {

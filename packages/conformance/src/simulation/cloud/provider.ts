@@ -98,7 +98,15 @@ class ModelActuator implements Actuator<Spec, State, Zone> {
     this.#reads = kit.rateLimiter({ burst: 20, perSecond: 10 });
     this.#writes = kit.rateLimiter({ burst: 2, perSecond: 1 });
     const readersOf = (zone: Zone): { list: SharedList<Listing>; direct: Batcher<Listing> } => ({
-      list: kit.sharedList((signal) => this.#listByName(zone, signal)),
+      list: kit.sharedList((signal) => this.#listByName(zone, signal), {
+        // So small that a run has both short and whole lists.
+        above: 2,
+        limit: 4,
+        list: async (names, signal) =>
+          new Map(
+            [...(await this.#listByName(zone, signal))].filter(([name]) => names.includes(name)),
+          ),
+      }),
       direct: kit.batcher({
         limit: 3,
         send: async (names, signal) => {
