@@ -1,6 +1,7 @@
 // Loaded into the manager's process, to answer the benchmark's questions about it.
 
 import { subscribe } from 'node:diagnostics_channel';
+import { readFileSync } from 'node:fs';
 import type { ClientRequest } from 'node:http';
 import type { Socket } from 'node:net';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
@@ -33,22 +34,28 @@ const sockets = new Set<Socket>();
 subscribe('http.client.response.finish', (message) => {
   const { socket } = (message as { request: ClientRequest }).request;
   if (socket && !socket.destroyed && !sockets.has(socket))
-    sockets.add(socket.once('close', () => sockets.delete(socket)));
+    {sockets.add(socket.once('close', () => sockets.delete(socket)));}
 });
 
 const delays = monitorEventLoopDelay({ resolution: 50 });
 delays.enable();
+
+/** On Linux, `maxRSS` starts from the parent's. */
+function peakKib(): number {
+  if (process.platform !== 'linux') return process.resourceUsage().maxRSS;
+  return Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1]);
+}
 
 process.on('message', (question) => {
   if (question === 'collect first') {
     setFlagsFromString('--expose-gc');
     (runInNewContext('gc') as () => void)();
   }
-  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
+  const { userCPUTime, systemCPUTime } = process.resourceUsage();
   const active = process.getActiveResourcesInfo();
   const usage: Usage = {
     cpuSeconds: (userCPUTime + systemCPUTime) / 1e6,
-    peakMib: maxRSS / 1024,
+    peakMib: peakKib() / 1024,
     heapMib: process.memoryUsage().heapUsed / 2 ** 20,
     longestBlockMs: delays.max / 1e6,
     sockets: sockets.size,

@@ -22,22 +22,26 @@ export function result(
   target?: number,
   baseline?: number,
 ): Result {
-  return { what, value: Number(value.toPrecision(3)), unit, target, baseline };
+  return { what, value, unit, target, baseline };
 }
 
 export function printTable(results: readonly Result[]): void {
   const rows = results.map(({ what, value, unit, target, baseline }) => {
     const shown = (figure: number | undefined): string =>
-      figure === undefined ? '' : `${figure} ${unit}`.trim();
+      figure === undefined ? '' : `${rounded(figure)} ${unit}`.trim();
     return [
       what,
       {
         measured: shown(value),
         target: shown(target),
         baseline: shown(baseline),
-        missed: value > (target ?? value) ? 'MISSED' : '',
+        missed: target === undefined || value <= target ? '' : 'MISSED',
       },
     ] as const;
   });
   console.table(Object.fromEntries(rows));
+}
+
+function rounded(figure: number): number {
+  return figure >= 1000 ? Math.round(figure) : Number(figure.toPrecision(3));
 }

@@ -47,7 +47,7 @@ export class Stage {
       const kube = await HttpKubeApi.connect({ kubeconfig: plane.kubeconfig });
       cleanups.push(() => kube.close());
       for (const crd of [...machineApiCrds(), managedClusterCrd(), agentPoolCrd()])
-        await installCrd(kube, crd);
+        {await installCrd(kube, crd);}
       await createNamespace(kube, NAMESPACE);
       await delay(CRD_SETTLES_MS);
       return await work(
@@ -68,7 +68,11 @@ export class Stage {
       this.profiles,
     );
     this.#managers.add(manager);
-    this.defer(() => manager.stop());
+    this.defer(async () => {
+      await manager.stop();
+      const { length, 0: first } = manager.complaints;
+      if (first !== undefined) console.error(`  ${length} warnings or errors, such as ${first}`);
+    });
     await manager.ready;
     return manager;
   }

@@ -1,7 +1,12 @@
 // Machines in sets of 500, all in one zone, with Nodes and a health check.
 
 import { setTimeout as delay } from 'node:timers/promises';
-import { machineHealthCheckType, machineSetType, machineType } from '@cloud-actuator/machine-api';
+import {
+  machineHealthCheckType,
+  machineSetType,
+  machineType,
+  type Machine,
+} from '@cloud-actuator/machine-api';
 import {
   gcpMachine,
   gcpSet,
@@ -17,6 +22,8 @@ import { each, names, NAMESPACE, secondsFor, type Stage } from '../harness/stage
 
 const SET_SIZE = 500;
 const [SMALL, LARGE] = [1000, 10_000];
+/** One Machine's target, and one whole list of 20 pages, which may be under way. */
+const NOT_KEPT_WAITING_S = 12;
 const LEADING = ['--leader-elect', '--leader-elect-resource-namespace', NAMESPACE];
 
 interface Fleet extends ComputeEngine {
@@ -95,25 +102,40 @@ async function restart(stage: Stage, { cloud, flags, manager: old }: Fleet): Pro
   cloud.calls.length = 0;
   const quiet = await stage.startManager([...flags, ...LEADING]);
   await delay(45_000);
+  await stage.until(() => isIdle(quiet));
   const usage = await quiet.usage();
   const directReads = cloud.calls.filter(
     ({ method }) => method.endsWith('.get') && !method.startsWith('machineTypes'),
   );
   await stage.stopManager(quiet);
 
-  // Its name sorts last, so that it is listed behind all the others.
-  const { metadata } = await stage.kube.create(machineType, gcpMachine('zz-new'));
+  // Their names sort last, so that they are listed behind all the others.
+  const create = (name: string): Promise<Machine> =>
+    stage.kube.create(machineType, gcpMachine(name));
+  const early = await create('zz-early');
   const toReady = await secondsFor(() => stage.startManager([...flags, ...LEADING]));
-  const toProvisioned = await secondsFor(() =>
-    stage.until(async () =>
-      inPhase('Provisioned', 'Running')(await stage.kube.get(machineType, metadata)),
-    ),
-  );
+  const provisioning = (machine: Machine | Promise<Machine>): Promise<number> =>
+    secondsFor(async () => {
+      const { metadata } = await machine;
+      await stage.until(async () =>
+        inPhase('Provisioned', 'Running')(await stage.kube.get(machineType, metadata)),
+      );
+    });
+  const [toEarly, toLate] = await Promise.all([
+    provisioning(early),
+    provisioning(create('zz-late')),
+  ]);
   return [
     result('Restart over 10,000: ready after', toReady, 's'),
     result('Restart over 10,000: Kubernetes writes', writesIn(usage), '', 0),
     result('Restart over 10,000: cloud reads of single Machines', directReads.length, '', 0),
     result('Restart over 10,000: peak memory', usage.peakMib, 'MiB', 1024),
-    result('Restart over 10,000: a new Machine, from then on', toProvisioned, 's'),
+    result('From ready, a Machine created while it was down', toEarly, 's', NOT_KEPT_WAITING_S),
+    result('A Machine created as it becomes ready', toLate, 's', NOT_KEPT_WAITING_S),
   ];
+}
+
+async function isIdle(manager: ManagerProcess): Promise<boolean> {
+  const depths = (await manager.metrics()).filter((line) => line.includes('queue_depth'));
+  return depths.length > 0 && depths.every((line) => line.endsWith(' 0'));
 }

@@ -21,10 +21,13 @@ async function beside(stage: Stage, effect: ComputeEngineEffect | undefined): Pr
   // So that each run begins with a manager that has made a create.
   await each(names('troubled', effect ? 200 : 1), async (name) => {
     if (effect)
-      cloud.inject({ method: 'instances.insert', resource: name, times: Infinity, effect });
+      {cloud.inject({ method: 'instances.insert', resource: name, times: Infinity, effect });}
     await stage.kube.create(machineType, gcpMachine(name, TROUBLED));
   });
   await delay(8000);
+  if (effect && !cloud.calls.some(({ method }) => method === 'instances.insert')) {
+    throw new Error('The troubled account has met no trouble yet');
+  }
   const seconds = await secondsFor(async () => {
     await each(names('healthy', HEALTHY), (name) =>
       stage.kube.create(machineType, gcpMachine(name)),
@@ -39,7 +42,7 @@ async function beside(stage: Stage, effect: ComputeEngineEffect | undefined): Pr
 export const isolation: Scenario = async (onStage) => {
   const alone = await onStage((stage) => beside(stage, undefined));
   // The shared list is read each second, so two runs can differ by that.
-  const target = Number((alone + 1).toPrecision(3));
+  const target = alone + 1;
   return [
     result('20 Machines', alone, 's'),
     result(

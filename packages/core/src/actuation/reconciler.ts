@@ -31,7 +31,9 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   }
 
   async reconcile(pass: Pass<KubeObject>): Promise<Action> {
-    const memory = this.#memories.get(pass.key) ?? new Memory(this.isUnfinished(pass.object));
+    const memory =
+      this.#memories.get(pass.key) ??
+      new Memory({ isUnfinished: this.isUnfinished(pass.object), isAsAtStart: pass.isAsAtStart });
     this.#memories.set(pass.key, memory);
     const context = new Context(this.#kind, pass, memory, this.#services);
     memory.lane = laneOf(pass.object, context.subject);
@@ -70,12 +72,13 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   }
 }
 
-/** One for each Secret, which stands for an account. */
+/** One for each provider and Secret, which stand for an account. */
 function laneOf(
   { metadata }: KubeObject,
-  { record, spec }: Subject<ResourceSpec, unknown>,
+  { record, spec, assignment }: Subject<ResourceSpec, unknown>,
 ): string {
-  return `${metadata.namespace ?? ''}/${record.site?.secret ?? spec?.credentialsSecret ?? ''}`;
+  const secret = record.site?.secret ?? spec?.credentialsSecret;
+  return [assignment?.provider, metadata.namespace, secret].join('/');
 }
 
 function conclude(context: Context, standing: Standing): Outcome<ResourceSpec, unknown> {

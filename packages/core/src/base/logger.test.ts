@@ -15,3 +15,11 @@ test("a line has its ancestors' fields, none of which can replace its level or m
     c: 3,
   });
 });
+
+test.each(['json', 'text'])('a BigInt or a cycle does not make a %s line throw', (format) => {
+  const stream = new PassThrough();
+  const cycle = {};
+  cycle.self = cycle;
+  createLogger({ stream, format }).info('Odd', { big: 7n, cycle });
+  expect(String(stream.read())).toMatch(/big.*7.*Circular/);
+});

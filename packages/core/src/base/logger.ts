@@ -1,3 +1,4 @@
+import { configure } from 'safe-stable-stringify';
 import winston from 'winston';
 
 /** Plain values only, which keeps errors and requests, and the secrets in them, out of logs. */
@@ -27,14 +28,17 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]+/gu, ' ');
 }
 
+/** A plugin in plain JavaScript can log a BigInt or a cycle, which must not fail its call. */
+const stringify = configure({ deterministic: false });
+
 const jsonLine = winston.format.printf(({ timestamp, level, message, ...fields }) =>
-  JSON.stringify({ timestamp, level, message, ...fields }),
+  String(stringify({ timestamp, level, message, ...fields })),
 );
 
 const textLine = winston.format.printf(({ timestamp, level, message, ...fields }) => {
   const pairs = Object.entries(fields)
     .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+    .map(([name, value]) => `${name}=${stringify(value)}`);
   return printable([timestamp, level.toUpperCase().padEnd(5), message, ...pairs].join(' '));
 });
 

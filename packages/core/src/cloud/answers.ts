@@ -36,6 +36,11 @@ export class Answers<Item> {
       : undefined;
   }
 
+  /** When a key was last asked for by name, if it was since the last whole list. */
+  askedByNameAt(key: string): Moment | undefined {
+    return this.#newer.get(key)?.askedAt;
+  }
+
   take(result: Listing<Item> | Failure): void {
     if (!('items' in result)) {
       this.#outage = { failure: result, count: (this.#outage?.count ?? 0) + 1 };

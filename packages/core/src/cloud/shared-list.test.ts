@@ -189,11 +189,19 @@ describe('a long list', () => {
     expect([settled.read(), cloud.lists, cloud.shortLists]).toEqual([{ item: 1 }, 1, [['b']]]);
   });
 
-  test('is read whole for more names than a short one takes', async () => {
+  test('with more names than a short one takes, puts new ones first and the rest in turn', async () => {
     const { cloud, reader } = await settled({ shortLimit: 2 });
-    for (const key of ['b', 'c', 'd']) reader(key);
-    await pass(10_200);
-    expect([cloud.lists, cloud.shortLists]).toEqual([2, []]);
+    for (const key of ['b', 'c', 'd']) reader(key).eager = true;
+    await pass(2200);
+    reader('new');
+    await pass(1100);
+    expect(cloud.shortLists).toEqual([
+      ['b', 'c'],
+      ['d', 'b'],
+      ['new', 'c'],
+    ]);
+    await pass(8000);
+    expect(cloud.lists).toBe(2);
   });
 
   test('takes no failure of a short one for absence', async () => {

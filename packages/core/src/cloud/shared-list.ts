@@ -150,31 +150,34 @@ export class SharedList<Item> {
   #nextRequest(): Request<Item> | undefined {
     const whole = { list: this.#list };
     const { size, outage } = this.#answers;
-    const restedMs = this.#services.clock.now() - this.#wholeFetchedAt;
+    const { above = Infinity, limit = 0 } = this.#shortList ?? {};
     const subscriptions = [...this.#subscriptions.values()];
     const eager = subscriptions.filter(({ reader }) => reader.isEager());
     // At a start, a few that are owed work need not wait for a list of all that are not.
     if (this.#fetchedAt === -Infinity && eager.length < subscriptions.length) {
-      return this.#shortRequest(eager) ?? whole;
+      return (eager.length <= limit ? this.#shortRequest(keysOf(eager)) : undefined) ?? whole;
     }
+    const restedMs = this.#services.clock.now() - this.#wholeFetchedAt;
     if (outage || restedMs >= IDLE_INTERVAL_MS) return whole;
 
     const unanswered = subscriptions.filter(({ key, since }) => !this.#answers.find(key, since));
-    if (size > (this.#shortList?.above ?? Infinity)) {
-      if (unanswered.length + eager.length === 0) return undefined;
-      const short = this.#shortRequest([...unanswered, ...eager]);
-      if (short) return short;
-    }
     const isWorthwhile =
       restedMs >= size * REST_PER_ENTRY_MS || unanswered.length >= size * WORTHWHILE_SHARE;
-    return isWorthwhile ? whole : undefined;
+    if (size <= above) return isWorthwhile ? whole : undefined;
+    const keys = keysOf([...unanswered, ...this.#longestUnheardFirst(eager)]);
+    return keys.length > limit && isWorthwhile ? whole : this.#shortRequest(keys.slice(0, limit));
   }
 
-  #shortRequest(subscriptions: readonly Subscription[]): Request<Item> | undefined {
+  #longestUnheardFirst(subscriptions: readonly Subscription[]): Subscription[] {
+    const heardAt = ({ key }: Subscription): Moment => this.#answers.askedByNameAt(key) ?? 0n;
+    return subscriptions.toSorted((a, b) => Number(heardAt(a) - heardAt(b)));
+  }
+
+  #shortRequest(only: readonly string[]): Request<Item> | undefined {
     const short = this.#shortList;
-    const only = [...new Set(subscriptions.map(({ key }) => key))];
-    if (!short || only.length === 0 || only.length > short.limit) return undefined;
-    return { list: (signal) => short.list(only, signal), only };
+    return short && only.length > 0
+      ? { list: (signal) => short.list(only, signal), only }
+      : undefined;
   }
 
   #publish(result: Listing<Item> | Failure): void {
@@ -208,4 +211,8 @@ export class SharedList<Item> {
     }
     return dueAt;
   }
+}
+
+function keysOf(subscriptions: readonly Subscription[]): string[] {
+  return [...new Set(subscriptions.map(({ key }) => key))];
 }

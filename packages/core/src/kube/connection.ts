@@ -13,8 +13,9 @@ export interface HttpRequest {
   readonly silenceMs: number;
 }
 
-/** Tokens and client certificates rotate, long before they expire. Reading them for each request is costly. */
+/** Tokens and client certificates rotate, but reading them for each request is costly. */
 const CREDENTIALS_KEPT_MS = 1000;
+const UNAUTHORIZED = 401;
 
 /**
  * Keep-alive HTTP to the API server. client-node supplies trust, proxy and authentication, but on
@@ -49,7 +50,10 @@ export class Connection {
         'content-type',
         request.method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
       );
-      outgoing.on('response', (incoming) => resolve((response = incoming)));
+      outgoing.on('response', (incoming) => {
+        if (incoming.statusCode === UNAUTHORIZED) this.#credentials = undefined;
+        resolve((response = incoming));
+      });
       outgoing.on('timeout', () => {
         this.#dropIdleSockets(); // They took the same route, so they are probably dead too.
         const silence = new Error(`The API server was silent for ${request.silenceMs / 1000} s`);

@@ -22,7 +22,7 @@ export interface ManagerOptions {
   readonly selector?: string;
   /** Where the manager keeps its own notes. Default: the Lease's, else `namespace`, else `default`. */
   readonly ownNamespace?: string;
-  /** For each kind. An account can exceed it to get its equal share. Default: 50. */
+  /** For each kind. Up to twice as many run, to give each account its share. Default: 50. */
   readonly maxConcurrentReconciles?: number;
   /** How long failed creates are retried. Default: 15 min. */
   readonly createTimeoutMs?: number;

@@ -20,6 +20,8 @@ export interface Pass<T> {
   readonly key: string;
   /** Shared with the cache: never change it. */
   readonly object: T;
+  /** The object has not changed since the controller started. */
+  readonly isAsAtStart: boolean;
   readonly log: Logger;
   /** Aborts when the pass has run too long. Shutdown lets a pass finish. */
   readonly signal: AbortSignal;
@@ -72,6 +74,7 @@ export class Controller<T extends KubeObject> {
   readonly #queue: Queue;
   /** The newest version of each object that a pass has read or written. */
   readonly #handled = new Map<string, Version>();
+  #atStart = new WeakSet<T>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #subscriptions: Cancel[] = [];
   #cancelResync?: Cancel;
@@ -99,6 +102,7 @@ export class Controller<T extends KubeObject> {
       cache.onChange(({ key }) => this.#addIfChanged(key)),
       ...watches.map((watch) => watch((key) => this.#queue.add(key))),
     );
+    this.#atStart = new WeakSet(cache.values());
     for (const key of cache.keys()) {
       if (this.#ask(key, (object) => reconciler.isUnfinished?.(object))) this.#queue.add(key);
     }
@@ -160,7 +164,15 @@ export class Controller<T extends KubeObject> {
     try {
       const object = this.#begin(key);
       const action: Action = object
-        ? await reconciler.reconcile({ key, object, log, signal, wrote, ...this.#wakers(key) })
+        ? await reconciler.reconcile({
+            key,
+            object,
+            isAsAtStart: this.#atStart.has(object),
+            log,
+            signal,
+            wrote,
+            ...this.#wakers(key),
+          })
         : { type: 'done' };
       stopTimer({ outcome: action.type });
       return action;

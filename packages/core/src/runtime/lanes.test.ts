@@ -39,10 +39,14 @@ test('a lane that holds every worker leaves another its share, and then shrinks 
   expect(drain(lanes)).toBe('a5 b3');
 });
 
-test('with more lanes than workers, the limit is exact', () => {
+test('with more lanes than workers, each still gets one, up to twice the limit', () => {
   const lanes = new Lanes(2);
-  add(lanes, 'a1 b1 c1 d1');
-  expect(drain(lanes)).toBe('a1 b1');
-  lanes.finish('a1');
-  expect(drain(lanes)).toBe('c1');
+  add(lanes, 'a1 a2 a3');
+  expect(drain(lanes)).toBe('a1 a2');
+  add(lanes, 'b1 b2 c1 d1');
+  expect(drain(lanes)).toBe('b1 c1');
+  lanes.finish('b1');
+  expect(drain(lanes)).toBe('d1');
+  lanes.finish('c1');
+  expect(drain(lanes)).toBe('b2');
 });

@@ -18,8 +18,8 @@ interface Lane {
 
 /**
  * Decides which waiting key is next. Keys of one lane, such as a cloud account, go in order, and
- * lanes take turns. A key goes out while fewer than `limit` are, or its lane has less than an
- * equal share of them. So a lane whose passes hang holds up no other, even with every worker.
+ * lanes take turns. A key goes out while fewer than `limit` are. Up to twice as many may be, for
+ * lanes with less than an equal share, so a lane that hangs with every worker holds up no other.
  */
 export class Lanes {
   readonly #limit: number;
@@ -50,8 +50,9 @@ export class Lanes {
   }
 
   take(): string | undefined {
-    const share = this.#out.size < this.#limit ? Infinity : this.#limit / this.#lanes.size;
-    if (share < 1) return undefined;
+    if (this.#out.size >= 2 * this.#limit) return undefined;
+    const share =
+      this.#out.size < this.#limit ? Infinity : Math.max(this.#limit / this.#lanes.size, 1);
     for (const priority of PRIORITIES) {
       for (const lane of this.#turns[priority]) {
         const [key] = lane.out + 1 <= share ? lane.waiting[priority] : [];

@@ -25,6 +25,8 @@ import {
 import { Annotations, Labels } from '../names.js';
 import type { Instance, MachineProvider, Placement } from '../provider/provider.js';
 
+const QUICK_DELETION_MS = 60_000;
+
 /** Only a Machine that is being deleted needs a `match`. */
 export function presentMachine(
   machine: Machine,
@@ -39,7 +41,7 @@ export function presentMachine(
 
   const findings = [settledCondition(outcome)];
   if (outcome.standing.type !== 'paused') {
-    showInstance(machine, status, outcome);
+    if (!isBeingDeletedQuickly(machine, outcome)) showInstance(machine, status, outcome);
     showPhase(machine, status, outcome);
     if (provider) showCreation(status, createdCondition(provider.createdCondition, outcome), now);
     findings.push(
@@ -128,16 +130,22 @@ function errorReason({ cause, failure }: Verdict): string | undefined {
   return failure.reason === 'capacity' ? 'InsufficientResources' : 'CreateError';
 }
 
-/**
- * An instance can show addresses and then vanish, so none of it is shown until it has been ready.
- * Nor are the states that a delete of ours takes it through, each of which would cost two writes.
- */
+/** Each state that a delete takes an instance through would cost two writes, so a quick one shows none. */
+function isBeingDeletedQuickly({ metadata }: Machine, { record, now }: MachineOutcome): boolean {
+  const { deletionTimestamp } = metadata;
+  return (
+    record.operation?.verb === 'delete' &&
+    deletionTimestamp !== undefined &&
+    now - Date.parse(deletionTimestamp) < QUICK_DELETION_MS
+  );
+}
+
+/** An instance can show addresses and then vanish, so none of it is shown until it has been ready. */
 function showInstance(
   machine: Machine,
   status: MachineStatus,
   { record, sight, spec }: MachineOutcome,
 ): void {
-  if (record.operation?.verb === 'delete') return;
   if (!record.existed) {
     if (spec) showPlacement(machine, spec.placement);
     // Came with a copied manifest, and would link this Machine to another's Node.

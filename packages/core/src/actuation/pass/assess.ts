@@ -35,14 +35,20 @@ async function lookClosely(context: Context, reach: Reach): Promise<Step> {
   const deleteSucceeded = wasDeleting && !context.record.operation && context.news.length === 0;
   const needsDirectRead = deleteSucceeded
     ? sight.phase !== 'absent'
-    : sight.phase === 'absent' && !sight.cause && restsOnAbsence(context, step);
+    : restsOnAbsence(context, sight, step);
   return needsDirectRead ? decideOn(context, await survey(context, reach, true)) : step;
 }
 
-function restsOnAbsence({ record }: Context, step: Step): boolean {
+function restsOnAbsence({ record }: Context, sight: Sight, step: Step): boolean {
+  // Another resource in its place says only that the list did not show this one.
+  const isMissing =
+    'id' in sight
+      ? step.type === 'fail' && sight.id !== record.id
+      : sight.phase === 'absent' && !sight.cause;
   return (
-    ['release', 'fail', 'detach'].includes(step.type) ||
-    (step.type === 'create' && record.existed === true)
+    isMissing &&
+    (['release', 'fail', 'detach'].includes(step.type) ||
+      (step.type === 'create' && record.existed === true))
   );
 }
 

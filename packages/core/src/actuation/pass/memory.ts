@@ -26,11 +26,11 @@ export class Memory {
   #oldestActivePass = 0;
 
   /**
-   * Another manager may have been at work on an unfinished object until now. For one at rest any
-   * answer of this process will do, so that one list serves them all after a start.
+   * Another manager may have written until now, unless the object has been at rest since this one
+   * started. Then any answer will do, so that one list serves a whole fleet.
    */
-  constructor(isUnfinished: boolean) {
-    this.since = isUnfinished ? moment() : BEFORE_ALL;
+  constructor({ isUnfinished, isAsAtStart }: { isUnfinished: boolean; isAsAtStart: boolean }) {
+    this.since = isAsAtStart && !isUnfinished ? BEFORE_ALL : moment();
     this.isEager = isUnfinished;
   }
 

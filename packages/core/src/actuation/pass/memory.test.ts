@@ -1,0 +1,11 @@
+import { moment } from '../../base/clock.js';
+import { Memory } from './memory.js';
+
+test.each([
+  [{ isAsAtStart: true, isUnfinished: false }, true],
+  [{ isAsAtStart: true, isUnfinished: true }, false],
+  [{ isAsAtStart: false, isUnfinished: false }, false],
+])('for %j, a list from before the first pass counts: %s', (object, counts) => {
+  const askedAt = moment();
+  expect(askedAt > new Memory(object).since).toBe(counts);
+});
