@@ -127,6 +127,12 @@ test('the API server takes the CRD of a schema that Kubernetes cannot express, a
       pair: z.tuple([z.string(), z.int()]),
       email: z.email(),
       link: z.url(),
+      anyCase: z
+        .string()
+        .regex(/^[a-z]+$/i)
+        .optional(),
+      twoPatterns: z.string().regex(/^a/).regex(/z$/),
+      period: z.iso.duration(),
       nothing: z.string().nullable(),
       tree,
     }),
@@ -141,6 +147,9 @@ test('the API server takes the CRD of a schema that Kubernetes cannot express, a
     pair: ['a', 1],
     email: 'a@example.com',
     link: 'https://example.com',
+    anyCase: 'ABC',
+    twoPatterns: 'az',
+    period: 'P1Y',
     nothing: null,
     tree: { name: 'root', children: [{ name: 'leaf' }] },
   };

@@ -1,9 +1,10 @@
 // What the API server would say of an object, from its CRD.
 import { propertyOf, type Crd } from '@cloud-actuator/core';
 import { Environment } from '@marcbachmann/cel-js';
-import { Ajv, type ErrorObject } from 'ajv';
+import type { ErrorObject } from 'ajv';
 import { closest } from 'fastest-levenshtein';
 import type { FieldPath } from '../manifests/yaml.js';
+import { compileCrdSchema } from './dialect.js';
 import { didYouMean, type Problem } from './problem.js';
 
 interface Schema {
@@ -58,13 +59,12 @@ const METADATA = {
   },
 };
 
-const ajv = new Ajv({ allErrors: true, verbose: true, strict: false, validateFormats: false });
 const cel = new Environment({ unlistedVariablesAreDyn: true, enableOptionalTypes: true });
 
 export function schemaCheck({ spec }: Crd): (object: object) => Problem[] {
   const given = spec.versions[0]?.schema.openAPIV3Schema as Schema;
   const schema = { ...given, properties: { ...given.properties, metadata: METADATA } };
-  const validate = ajv.compile(schema);
+  const validate = compileCrdSchema(schema);
   return (value) => {
     const errors = validate(value) ? [] : (validate.errors ?? []).map(explain);
     const places = [...walk({ schema, value, path: [] })];

@@ -1,0 +1,41 @@
+// A CRD speaks OpenAPI 3.0 with Go's patterns, and Ajv reads JSON Schema draft 7 with JavaScript's.
+import { Ajv, type ValidateFunction } from 'ajv';
+
+/** Go allows escapes that the `u` flag forbids, and has classes such as `\p{L}` that need it. */
+function regExp(pattern: string): RegExp {
+  try {
+    return new RegExp(pattern, 'u');
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
+const ajv = new Ajv({
+  allErrors: true,
+  verbose: true,
+  strict: false,
+  validateFormats: false,
+  code: { regExp: Object.assign(regExp, { code: 'regExp' }) },
+});
+
+export function compileCrdSchema(schema: object): ValidateFunction {
+  return ajv.compile(
+    JSON.parse(JSON.stringify(schema, (_key, node: unknown) => inDraft7(node))) as object,
+  );
+}
+
+/** These keywords are told from fields of the same names by their values, which are booleans. */
+function inDraft7(node: unknown): unknown {
+  if (typeof node !== 'object' || node === null || Array.isArray(node)) return node;
+  const result: Record<string, unknown> = { ...node };
+  for (const [flag, bound] of [
+    ['exclusiveMinimum', 'minimum'],
+    ['exclusiveMaximum', 'maximum'],
+  ] as const) {
+    if (typeof result[flag] === 'boolean') result[flag] = result[flag] ? result[bound] : undefined;
+  }
+  if (typeof result.nullable === 'boolean' && result.type === undefined) {
+    result.nullable = undefined;
+  }
+  return result;
+}
