@@ -1,6 +1,7 @@
-// What objects share, workers and lists, costs none of them a guarantee.
-import { RECORD_ANNOTATION } from '@cloud-actuator/core';
-import { MINUTE } from './support/basics.js';
+// Sharing workers, lists or a cluster costs no object a guarantee.
+import { createManager, RECORD_ANNOTATION } from '@cloud-actuator/core';
+import { machineApiModule } from '@cloud-actuator/machine-api';
+import { capturingLogger, defer, MINUTE } from './support/basics.js';
 import { GcpWorld } from './support/gcp-world.js';
 import { inMemory } from './support/machine-world.js';
 import { isSettled, machine } from './support/machines.js';
@@ -49,4 +50,20 @@ test('a slow delete shows the state that the instance is in', async () => {
     2 * MINUTE,
   );
   expect(status.phase).toBe('Deleting');
+});
+
+test("a manager without a Machine's provider does not fight the one that has it", async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  const other = createManager({
+    modules: [machineApiModule()],
+    kube: world.tap,
+    clock: world.clock,
+    logger: capturingLogger().logger,
+  });
+  defer(() => other.stop());
+  await other.start();
+  await world.provision('a');
+  await world.clock.advance(5 * MINUTE);
+  expect(isSettled(await world.get('a'))).toBe(true);
+  expect(world.tap.writes.length).toBeLessThan(25);
 });

@@ -117,6 +117,9 @@ test('crds, validate, plan, run and status all take the kinds of a plugin', asyn
   ).toMatchObject([
     { kind: 'Network', state: 'Ready', children: [{ kind: 'Subnet', name: 'a', state: 'Ready' }] },
   ]);
+  expect((await command('.', 'orphans', ...cluster.slice(0, 2), ...alone)).stdout).toContain(
+    'Not searched: example.com, which has no inventory',
+  );
 });
 
 const packaged = (fields, root = 'p') => ({

@@ -59,7 +59,7 @@ export type {
   Dependents,
   Progress,
 } from './actuation/contract/dependents.js';
-export type { Batcher } from './cloud/batcher.js';
+export type { Batcher, BatchOptions } from './cloud/batcher.js';
 export {
   driftOf,
   editsOf,
@@ -123,7 +123,15 @@ export {
   type Condition,
   type Finding,
 } from './kube/conditions.js';
-export { buildCrd, crdType, typeOfCrd, type Crd, type CrdDefinition } from './kube/crd.js';
+export {
+  buildCrd,
+  crdType,
+  typeOfCrd,
+  type Crd,
+  type CrdDefinition,
+  type PrinterColumn,
+  type ScalePaths,
+} from './kube/crd.js';
 
 // Kubernetes
 export {
@@ -183,7 +191,14 @@ export {
 export { WatchCache, type WatchServices } from './kube/watch-cache.js';
 
 // The controller runtime, for work that is no cloud resource
-export { Controller, type Action, type Pass, type Reconciler } from './runtime/controller.js';
+export {
+  Controller,
+  type Action,
+  type ControllerOptions,
+  type ControllerServices,
+  type Pass,
+  type Reconciler,
+} from './runtime/controller.js';
 export type { Shard } from './runtime/shard.js';
 export type { ControllerDefinition, Labelled, Outlook } from './runtime/definition.js';
 export { paced, watching, type Watch } from './runtime/watches.js';
@@ -196,6 +211,12 @@ export { Metrics } from './runtime/metrics.js';
 export { backoffDelay, type Backoff } from './base/backoff.js';
 export { systemClock, timestamp, type Cancel, type Clock } from './base/clock.js';
 export { describeIssues, describePath, messageOf, propertyOf, SetupError } from './base/errors.js';
-export { createLogger, printable, type Logger, type LoggerOptions } from './base/logger.js';
+export {
+  createLogger,
+  printable,
+  type LogFields,
+  type Logger,
+  type LoggerOptions,
+} from './base/logger.js';
 export { copyJson, parseJson, withoutNulls } from './base/json.js';
 export { digest, systemRandom, type Random } from './base/random.js';

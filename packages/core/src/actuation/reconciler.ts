@@ -43,8 +43,12 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
     const outcome = conclude(context, standing);
     context.log.debug('Pass ended', { standing: standing.type });
     try {
-      collectEdits(context, outcome);
+      const unserved = unservedGeneration(context, standing);
+      if (unserved === undefined || unserved !== memory.unservedGeneration) {
+        collectEdits(context, outcome);
+      }
       await context.scope.close();
+      memory.unservedGeneration = unserved;
     } finally {
       context.secrets.close();
       memory.endPass();
@@ -117,6 +121,15 @@ function freshNews({ memory, news, record }: Context, standing: Standing): News[
     memory.lastComplaint = undefined;
   }
   return fresh.filter((item) => item.type !== 'failure' || !isWait(item.failure));
+}
+
+/**
+ * That no provider is on is said once for each generation. Another manager may have the provider,
+ * and the two would overwrite each other without end.
+ */
+function unservedGeneration({ subject, pass }: Context, standing: Standing): number | undefined {
+  const isUnserved = subject.failure?.code === 'NoProvider' && standing.type === 'trouble';
+  return isUnserved ? pass.object.metadata.generation : undefined;
 }
 
 function collectEdits(context: Context, outcome: Outcome<ResourceSpec, unknown>): void {

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { findFailure } from '../actuation/contract/failure.js';
 import { withDeadline, type Clock } from '../base/clock.js';
 
+/** How a `Batcher` sends what it has gathered. */
 export interface BatchOptions<Result> {
   /** The most items that one call may carry. */
   readonly limit: number;

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { KubeObject, ResourceType } from './objects.js';
 import { structuralSchema } from './structural-schema.js';
 
+/** A column of `kubectl get`. */
 export interface PrinterColumn {
   readonly name: string;
   readonly type: 'string' | 'integer' | 'date';
@@ -10,6 +11,7 @@ export interface PrinterColumn {
   readonly priority?: 1;
 }
 
+/** The fields behind a kind's `scale` subresource. */
 export interface ScalePaths {
   readonly specReplicasPath: string;
   readonly statusReplicasPath: string;

@@ -88,7 +88,7 @@ export class WatchCache<T extends KubeObject> {
     return this.keys().flatMap((key) => this.get(key) ?? []);
   }
 
-  /** See {@link Store.remember}. */
+  /** Takes the result of a write, so that no later read returns the version before it. */
   remember(object: T): void {
     this.#store.remember(object);
   }

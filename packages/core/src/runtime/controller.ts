@@ -45,6 +45,7 @@ export interface Reconciler<T> {
   isUnfinished?(object: T): boolean;
 }
 
+/** What a `Controller` works with. */
 export interface ControllerServices {
   readonly clock: Clock;
   readonly random: Random;
@@ -52,6 +53,7 @@ export interface ControllerServices {
   readonly metrics: Metrics;
 }
 
+/** What a `Controller` runs, and over which objects. */
 export interface ControllerOptions<T extends KubeObject> {
   readonly name: string;
   readonly cache: WatchCache<T>;

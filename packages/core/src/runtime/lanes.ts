@@ -41,8 +41,10 @@ export class Lanes {
   /** A key that waits already keeps its place, unless this is more urgent. */
   add(key: string, priority: Priority, laneOf: (key: string) => string): void {
     const place = this.#waiting.get(key);
-    if (place && moreUrgent(priority, place.priority) === place.priority) return;
-    if (place) this.#leave(key, place.lane, place.priority);
+    if (place) {
+      if (moreUrgent(priority, place.priority) === place.priority) return;
+      this.#leave(key, place.lane, place.priority);
+    }
     const lane = place?.lane ?? this.#named(laneOf(key));
     lane.waiting[priority].add(key);
     this.#turns[priority].add(lane);

@@ -41,6 +41,7 @@ export async function orphans(flags: OrphansFlags): Promise<boolean> {
       orphans: all,
       scopes,
       problems,
+      unsearched,
     } = await inspector.findOrphans(await leadsOf(kube, inspector, flags));
     const found = all.filter(({ marks }) => marks.cluster === (flags.clusterId ?? marks.cluster));
     const due = flags.delete
@@ -60,7 +61,7 @@ export async function orphans(flags: OrphansFlags): Promise<boolean> {
       ...fates[index],
     }));
 
-    if (flags.output === 'json') printJson({ orphans: rows, scopes, problems });
+    if (flags.output === 'json') printJson({ orphans: rows, scopes, problems, unsearched });
     else {
       for (const {
         scope,
@@ -78,8 +79,15 @@ export async function orphans(flags: OrphansFlags): Promise<boolean> {
       for (const problem of problems) {
         console.log(colours.yellow(plain`Could not look: ${problem}`));
       }
+      for (const provider of unsearched) {
+        console.log(colours.yellow(plain`Not searched: ${provider}, which has no inventory`));
+      }
+      const nowhere =
+        unsearched.length > 0
+          ? 'nowhere'
+          : 'nowhere, since no object leads to a cloud. Give one with -f';
       console.log(
-        plain`${count(rows.length, 'resource')} without an object. Looked in: ${scopes.join(', ') || 'nowhere, since no object leads to a cloud. Give one with -f'}`,
+        plain`${count(rows.length, 'resource')} without an object. Looked in: ${scopes.join(', ') || nowhere}`,
       );
     }
     if (isOverCap) {

@@ -54,7 +54,7 @@ const BUILT_IN = [
 ].map(collectionName);
 
 /**
- * The {@link KubeApi} with no server: versions, preconditions, finalizers, the status subresource,
+ * The `KubeApi` with no server: versions, preconditions, finalizers, the status subresource,
  * selectors, paging and watches. It does not validate or prune against a CRD's schema, and knows
  * no grace periods or disruption budgets.
  */

@@ -26,6 +26,8 @@ export interface Findings {
   readonly scopes: readonly string[];
   /** Where it could not. */
   readonly problems: readonly string[];
+  /** The providers in use that have no `inventory`. */
+  readonly unsearched: readonly string[];
 }
 
 export interface FinderServices {
@@ -63,6 +65,7 @@ export async function findOrphans(
     orphans: orphans.map((each) => ({ ...each, wasLeftOnPurpose: after.wasLeftOnPurpose(each) })),
     scopes: [...search.scopes],
     problems: [...search.problems.values()],
+    unsearched: [...search.unsearched],
   };
 }
 
@@ -71,6 +74,7 @@ class Search {
   readonly scopes = new Set<string>();
   /** By cause, since a whole fleet may share one. */
   readonly problems = new Map<string, string>();
+  readonly unsearched = new Set<string>();
   readonly #tried = new Set<string>();
 
   constructor(
@@ -99,7 +103,10 @@ class Search {
       failure,
       record: { site },
     } = readSubject(kind, object);
-    if (assignment && !assignment.actuator.inventory) return;
+    if (assignment && !assignment.actuator.inventory) {
+      this.unsearched.add(assignment.provider);
+      return;
+    }
     if (!assignment?.actuator.inventory || (!site && !spec)) {
       throw failure ? new CloudError(failure) : new Error('There is no spec');
     }

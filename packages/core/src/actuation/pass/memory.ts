@@ -14,6 +14,8 @@ export class Memory {
   /** A pass has got further than asking for a shared answer. */
   hasConcluded = false;
   lane?: string;
+  /** The generation on which it was last written that no provider is on. */
+  unservedGeneration?: number;
   deletingSince?: number;
   /** The last failure announced, so that one which persists is announced once. */
   lastComplaint?: string;
