@@ -100,3 +100,16 @@ test('after a restart, a new Machine goes before those that are settled', async 
     expect(pass.object).toBe(`${world.namespace}/zz-new`);
   }
 });
+
+test('Machines that come and go, and a resync, add no metric series', async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  const series = async () => (await world.metrics()).match(/^\w.*(?= )/gm);
+  await world.provision('stays');
+  await world.provision('first');
+  await world.deleteAndWait('first');
+  const before = await series();
+  await world.provision('second');
+  await world.deleteAndWait('second');
+  await world.clock.advance(11 * MINUTE);
+  expect(await series()).toEqual(before);
+});

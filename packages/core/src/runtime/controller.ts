@@ -104,6 +104,7 @@ export class Controller<T extends KubeObject> {
       cache.onChange(({ key }) => this.#addIfChanged(key)),
       ...watches.map((watch) => watch((key) => this.#queue.add(key))),
     );
+    this.#services.metrics.introduce(this.#options.name);
     this.#atStart = new WeakSet(cache.values());
     for (const key of cache.keys()) {
       if (this.#ask(key, (object) => reconciler.isUnfinished?.(object))) this.#queue.add(key);

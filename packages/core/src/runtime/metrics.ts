@@ -3,6 +3,7 @@ import type { Caches } from '../kube/caches.js';
 import type { Leadership } from './leader-election.js';
 
 const QUICK = [0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30];
+const OUTCOMES = ['done', 'requeue', 'retry', 'error'];
 const SLOW = [1, 5, 15, 60, 300, 900, 3600, 4 * 3600];
 
 /** The framework's own metrics. None has a series per object. */
@@ -57,6 +58,12 @@ export class Metrics {
       ]),
       buckets: SLOW,
     });
+  }
+
+  /** Gives a controller its series before their first sample, so that a rate sees that one too. */
+  introduce(controller: string): void {
+    this.queueLatency.zero({ controller });
+    for (const outcome of OUTCOMES) this.passDuration.zero({ controller, outcome });
   }
 
   /** Adds the gauges that are read as they are scraped. */
