@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+
 /** Ends a timer or a subscription. */
 export type Cancel = () => void;
 
@@ -69,6 +71,7 @@ export async function withDeadline<T>(
 ): Promise<T> {
   for (const parent of parents) parent?.throwIfAborted();
   const controller = new AbortController();
+  setMaxListeners(0, controller.signal); // The work may make many calls at once.
   const followParent = (): void =>
     controller.abort(parents.find((parent) => parent?.aborted)?.reason);
   const cancel = clock.deadline(ms, () =>
