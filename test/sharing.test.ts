@@ -67,3 +67,19 @@ test("a manager without a Machine's provider does not fight the one that has it"
   expect(isSettled(await world.get('a'))).toBe(true);
   expect(world.tap.writes.length).toBeLessThan(25);
 });
+
+test("a list that shows a stranger in our instance's place is no proof that ours has gone", async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  await world.provision('a');
+  const ours = world.zone.get('a');
+  await world.stopManager();
+  await world.delete('a');
+  world.zone.vanish('a');
+  await world.plant('a');
+  const putBack = () => world.zone.instances.set('a', ours);
+  world.cloud.inject({ method: 'instances.list', effect: { beforeReply: putBack } });
+  await world.startManager();
+
+  await world.untilGone('a');
+  expect(world.instanceNames).toEqual([]);
+});

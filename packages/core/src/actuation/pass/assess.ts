@@ -42,9 +42,7 @@ async function lookClosely(context: Context, reach: Reach): Promise<Step> {
 function restsOnAbsence({ record }: Context, sight: Sight, step: Step): boolean {
   // Another resource in its place says only that the list did not show this one.
   const isMissing =
-    'id' in sight
-      ? step.type === 'fail' && sight.id !== record.id
-      : sight.phase === 'absent' && !sight.cause;
+    'id' in sight ? sight.id !== record.id : sight.phase === 'absent' && !sight.cause;
   return (
     isMissing &&
     (['release', 'fail', 'detach'].includes(step.type) ||
