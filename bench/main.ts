@@ -49,8 +49,9 @@ const hardware = {
 const results: Result[] = [];
 // At once, so that a file which cannot be written costs no run, and after each, so that a failure loses none.
 const save = (): void => {
-  if (json !== undefined)
+  if (json !== undefined) {
     writeFileSync(json, `${JSON.stringify({ hardware, results }, null, 2)}\n`);
+  }
 };
 save();
 console.log(

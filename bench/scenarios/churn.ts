@@ -45,13 +45,14 @@ export const churn: Scenario = (onStage) =>
       await delay(3000);
       const { heapMib, sockets, timers } = await manager.usage('collect first');
       const { length } = await manager.metrics();
-      if (Date.now() - startedAt > WARM_UP_MS)
+      if (Date.now() - startedAt > WARM_UP_MS) {
         samples.push({
           'Heap, in MiB': heapMib,
           Sockets: sockets,
           Timers: timers,
           'Metric series': length,
         });
+      }
     }
     return [
       result('Machines made and deleted in ten minutes', machines, ''),

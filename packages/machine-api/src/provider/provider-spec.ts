@@ -50,8 +50,9 @@ function decodeAfresh<T>(schema: z.ZodType<T>, value: unknown): Decoded<T> {
 
 /** Leaves alone what a schema's transform may have made, such as a Buffer. */
 function deepFreeze<T>(value: T): T {
-  if (Object.prototype.toString.call(value) !== '[object Object]' && !Array.isArray(value))
+  if (Object.prototype.toString.call(value) !== '[object Object]' && !Array.isArray(value)) {
     return value;
+  }
   for (const member of Object.values(value as object)) deepFreeze(member);
   return Object.freeze(value);
 }
