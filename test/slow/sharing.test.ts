@@ -1,10 +1,10 @@
 // Sharing workers, lists or a cluster costs no object a guarantee.
 import { createManager, RECORD_ANNOTATION } from '@cloud-actuator/core';
 import { machineApiModule } from '@cloud-actuator/machine-api';
-import { capturingLogger, defer, MINUTE } from './support/basics.js';
-import { GcpWorld } from './support/gcp-world.js';
-import { inMemory } from './support/machine-world.js';
-import { isSettled, machine } from './support/machines.js';
+import { capturingLogger, defer, MINUTE } from '../support/basics.js';
+import { GcpWorld } from '../support/gcp-world.js';
+import { inMemory } from '../support/machine-world.js';
+import { isSettled, machine } from '../support/machines.js';
 
 test('an account that hangs with every worker holds up no other', async () => {
   const manager = { maxConcurrentReconciles: 2 };

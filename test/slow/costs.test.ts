@@ -1,9 +1,9 @@
 // What a Machine costs in cloud calls and Kubernetes writes. `npm run bench` measures time.
-import { AwsWorld, CLUSTER_TAG } from './support/aws-world.js';
-import { MINUTE } from './support/basics.js';
-import { GcpWorld } from './support/gcp-world.js';
-import { inMemory } from './support/machine-world.js';
-import { isSettled } from './support/machines.js';
+import { AwsWorld, CLUSTER_TAG } from '../support/aws-world.js';
+import { MINUTE } from '../support/basics.js';
+import { GcpWorld } from '../support/gcp-world.js';
+import { inMemory } from '../support/machine-world.js';
+import { isSettled } from '../support/machines.js';
 
 const NAMES = Array.from({ length: 100 }, (_, index) => `worker-${index}`);
 
