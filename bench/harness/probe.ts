@@ -33,8 +33,9 @@ subscribe('http.client.request.start', (message) => {
 const sockets = new Set<Socket>();
 subscribe('http.client.response.finish', (message) => {
   const { socket } = (message as { request: ClientRequest }).request;
-  if (socket && !socket.destroyed && !sockets.has(socket))
-    {sockets.add(socket.once('close', () => sockets.delete(socket)));}
+  if (socket && !socket.destroyed && !sockets.has(socket)) {
+    sockets.add(socket.once('close', () => sockets.delete(socket)));
+  }
 });
 
 const delays = monitorEventLoopDelay({ resolution: 50 });

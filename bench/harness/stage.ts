@@ -46,8 +46,9 @@ export class Stage {
       cleanups.push(() => plane.stop());
       const kube = await HttpKubeApi.connect({ kubeconfig: plane.kubeconfig });
       cleanups.push(() => kube.close());
-      for (const crd of [...machineApiCrds(), managedClusterCrd(), agentPoolCrd()])
-        {await installCrd(kube, crd);}
+      for (const crd of [...machineApiCrds(), managedClusterCrd(), agentPoolCrd()]) {
+        await installCrd(kube, crd);
+      }
       await createNamespace(kube, NAMESPACE);
       await delay(CRD_SETTLES_MS);
       return await work(

@@ -20,8 +20,9 @@ async function beside(stage: Stage, effect: ComputeEngineEffect | undefined): Pr
   const manager = await stage.startManager(flags);
   // So that each run begins with a manager that has made a create.
   await each(names('troubled', effect ? 200 : 1), async (name) => {
-    if (effect)
-      {cloud.inject({ method: 'instances.insert', resource: name, times: Infinity, effect });}
+    if (effect) {
+      cloud.inject({ method: 'instances.insert', resource: name, times: Infinity, effect });
+    }
     await stage.kube.create(machineType, gcpMachine(name, TROUBLED));
   });
   await delay(8000);
