@@ -110,12 +110,12 @@ export class World {
 
   /** Moves the clock until `holds` is true of the object, which it returns. */
   async until(name, holds, withinMs = MINUTE) {
-    const giveUpAt = this.clock.now() + withinMs;
+    const giveUpAt = this.clock.monotonic() + withinMs;
     await this.clock.advance(0);
     for (;;) {
       const object = await this.get(name);
       if (holds(object)) return object;
-      if (this.clock.now() >= giveUpAt) {
+      if (this.clock.monotonic() >= giveUpAt) {
         throw new Error(
           `Still false after ${withinMs} ms: ${holds}\n${JSON.stringify(object, null, 1)}`,
         );

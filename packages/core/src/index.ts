@@ -71,6 +71,7 @@ export {
   type Entries,
   type Labels,
 } from './cloud/labels.js';
+export { allPages } from './cloud/paging.js';
 export type { LookupCache } from './cloud/lookup-cache.js';
 export type { EventRecorder, Notice } from './runtime/events.js';
 export { ClientCache, memoize } from './cloud/client-cache.js';
@@ -94,7 +95,7 @@ export {
   resourceStatusSchema,
   type ResourceStatus,
 } from './actuation/resource-status.js';
-export type { CredentialSource } from './cloud/credential-source.js';
+export { redacting, type CredentialSource } from './cloud/credential-source.js';
 export {
   ADOPT_ANNOTATION,
   PAUSED_ANNOTATION,
@@ -209,7 +210,7 @@ export { Metrics } from './runtime/metrics.js';
 
 // Time, chance, errors and logs
 export { backoffDelay, type Backoff } from './base/backoff.js';
-export { systemClock, timestamp, type Cancel, type Clock } from './base/clock.js';
+export { monotonicMs, systemClock, timestamp, type Cancel, type Clock } from './base/clock.js';
 export { describeIssues, describePath, messageOf, propertyOf, SetupError } from './base/errors.js';
 export {
   createLogger,

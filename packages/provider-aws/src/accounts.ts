@@ -1,6 +1,7 @@
 import {
   ClientCache,
   memoize,
+  redacting,
   type Call,
   type CloudKit,
   type CredentialSource,
@@ -55,7 +56,7 @@ export class Accounts {
   readonly #source: CredentialSource;
 
   constructor(options: ApiOptions, source: CredentialSource, kit: CloudKit) {
-    this.#source = source;
+    this.#source = redacting(source);
     this.#regions = new ClientCache((secret) => {
       const credentials: Credentials = secret
         ? readCredentials(secret, kit.allowsAmbientCredentials)

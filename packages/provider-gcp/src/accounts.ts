@@ -1,6 +1,7 @@
 import {
   ClientCache,
   memoize,
+  redacting,
   messageOf,
   refusal,
   type Call,
@@ -52,7 +53,7 @@ export class Accounts {
     this.#cache = new ClientCache(
       (secret) => new Account(secret && readCredentials(secret), endpoint, kit),
     );
-    this.#source = source;
+    this.#source = redacting(source);
   }
 
   async for(call: Call): Promise<Account> {

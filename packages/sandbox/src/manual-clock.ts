@@ -25,6 +25,7 @@ export class ManualClock implements Clock {
   readonly #timers = new Set<Timer>();
   readonly #patienceMs: number;
   #now: number;
+  #wallClockOffset = 0;
 
   constructor(options: ManualClockOptions = {}) {
     this.#now = options.startAt ?? Date.now();
@@ -36,7 +37,16 @@ export class ManualClock implements Clock {
   }
 
   now(): number {
+    return this.#now + this.#wallClockOffset;
+  }
+
+  monotonic(): number {
     return this.#now;
+  }
+
+  /** Sets the wall clock forward or back, as NTP does. No time passes, so no timer moves. */
+  stepWallClock(ms: number): void {
+    this.#wallClockOffset += ms;
   }
 
   after(ms: number, callback: () => void): Cancel {

@@ -10,7 +10,7 @@ import type { Lifecycle, Sight } from './decision/facts.js';
 import type { Move, Standing, Wait } from './decision/steps.js';
 import type { ResourceRecord } from './record/record.js';
 
-/** One Kubernetes type's side of the reconciler. It knows no cloud, and does no I/O. */
+/** One Kubernetes type's side of the reconciler. It knows no cloud, and only `confirm` does I/O. */
 export interface Kind<
   T extends KubeObject = KubeObject,
   Spec extends ResourceSpec = ResourceSpec,
@@ -33,6 +33,11 @@ export interface Kind<
     move: Move,
     known: Pick<Outcome<Spec, State>, 'spec' | 'sight'>,
   ): Wait | undefined;
+  /**
+   * Runs right before a delete or a detach. It reads live any other object that `gate`, `spares` or
+   * `isPaused` took from a cache. If that has changed, it returns false, and the pass starts again.
+   */
+  confirm?(object: T, signal: AbortSignal): Promise<boolean>;
   /** Why deleting the object must leave its resource in the cloud, if it must. */
   spares?(object: T): string | undefined;
   /** Whether the resource is meant to vanish, as with its parent, so that this is no news. */

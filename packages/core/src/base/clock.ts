@@ -5,8 +5,10 @@ export type Cancel = () => void;
 
 /** The only source of time, so that scenarios which span minutes can run in milliseconds. */
 export interface Clock {
-  /** Milliseconds since the Unix epoch. */
+  /** The wall clock, in milliseconds since the Unix epoch. It can step, so use it for timestamps only. */
   now(): number;
+  /** Read it with `monotonicMs`. A clock whose `now` never steps can leave it out. */
+  monotonic?(): number;
   after(ms: number, callback: () => void): Cancel;
   /** Like `after`, but it guards work in progress, which a simulated clock lets finish first. */
   deadline(ms: number, callback: () => void): Cancel;
@@ -25,10 +27,16 @@ function startTimer(ms: number, callback: () => void): Cancel {
 /** Real time. */
 export const systemClock: Clock = {
   now: () => Date.now(),
+  monotonic: () => performance.now(),
   after: startTimer,
   deadline: startTimer,
   pause: startTimer,
 };
+
+/** Milliseconds from an arbitrary start, for measuring durations. Setting the wall clock does not move it. */
+export function monotonicMs(clock: Clock): number {
+  return clock.monotonic?.() ?? clock.now();
+}
 
 /**
  * A point in the order of this process's events. Unlike clock time it never runs backwards or

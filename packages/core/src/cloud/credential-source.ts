@@ -6,3 +6,12 @@ import type { Secret } from '../runtime/secret-store.js';
  * before every call. `undefined` stands for the manager's own identity.
  */
 export type CredentialSource = (call: Call) => Promise<Secret | undefined>;
+
+/** The same source, with its values cut out of every cloud message that quotes them. */
+export function redacting(source: CredentialSource): CredentialSource {
+  return async (call) => {
+    const secret = await source(call);
+    if (secret) call.secrets.redact(secret);
+    return secret;
+  };
+}

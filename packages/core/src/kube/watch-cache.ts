@@ -3,8 +3,15 @@ import { sleep, type Cancel, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import type { Random } from '../base/random.js';
-import { listAll, refusedWith, type KubeApi, type Selection } from './api.js';
-import { keyOf, type KubeObject, type ResourceType } from './objects.js';
+import {
+  listAll,
+  refusedWith,
+  unlessMissing,
+  type KubeApi,
+  type RequestOptions,
+  type Selection,
+} from './api.js';
+import { keyOf, type KubeObject, type ObjectName, type ResourceType } from './objects.js';
 import { Store, type Change } from './store.js';
 
 /** What a `WatchCache` works with. */
@@ -91,6 +98,13 @@ export class WatchCache<T extends KubeObject> {
   /** Takes the result of a write, so that no later read returns the version before it. */
   remember(object: T): void {
     this.#store.remember(object);
+  }
+
+  /** The object as the API server has it now. Use it before an action that cannot be undone. */
+  async readLive(name: ObjectName, options?: RequestOptions): Promise<T | undefined> {
+    const live = await unlessMissing(this.#services.kube.get(this.type, name, options));
+    if (live) this.remember(live);
+    return live;
   }
 
   onChange(listener: (change: Change<T>) => void): Cancel {

@@ -28,6 +28,8 @@ export interface Foundation extends WatchServices {
 }
 
 export interface Parts extends Pick<Registrations, 'kinds' | 'definitions'> {
+  /** The names of the plain controllers that a rehearsal leaves out. */
+  readonly unsafeToPlan: readonly string[];
   readonly calls: Calls;
   readonly caches: readonly WatchCache<KubeObject>[];
   readonly controllers: readonly Controller<KubeObject>[];
@@ -97,11 +99,14 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
   };
   const controllers = [
     ...kinds.map((kind) => control(kind.type.kind, kind, new ResourceReconciler(kind, services))),
-    ...plain.map((definition) => control(definition.name, definition, definition)),
+    ...plain
+      .filter(({ isSafeToPlan }) => isSafeToPlan === true || !services.isRehearsal)
+      .map((definition) => control(definition.name, definition, definition)),
   ];
   return {
     kinds,
     definitions,
+    unsafeToPlan: plain.filter(({ isSafeToPlan }) => isSafeToPlan !== true).map(({ name }) => name),
     calls,
     caches: caches.all,
     controllers,

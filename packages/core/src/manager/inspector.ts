@@ -16,6 +16,8 @@ export interface Inspector {
   readonly definitions: readonly Definition[];
   /** The types whose objects own a cloud resource. */
   readonly resourceTypes: readonly ResourceType[];
+  /** The names of the plain controllers that a rehearsal leaves out, for want of `isSafeToPlan`. */
+  readonly unsafeToPlan: readonly string[];
   /** `leads` are further objects in whose places to look, such as those of a set's template. */
   findOrphans(leads: readonly KubeObject[]): Promise<Findings>;
   /** Looks again first. Resolves with why it was spared, or with nothing once it is gone. */
@@ -41,10 +43,11 @@ export function createInspector(options: ManagerOptions & { readonly kube: KubeA
     registry: new Registry(),
     shutdown: shutdown.signal,
   };
-  const { kinds, definitions, calls, secrets } = compose(options, foundation);
+  const { kinds, definitions, unsafeToPlan, calls, secrets } = compose(options, foundation);
   const services = { ...foundation, kinds, calls };
   return {
     definitions,
+    unsafeToPlan,
     resourceTypes: kinds.map(({ type }) => type),
     findOrphans: (leads) => findOrphans(services, leads, shutdown.signal),
     deleteOrphan: (orphan) => new Reaper(services, orphan).run(),

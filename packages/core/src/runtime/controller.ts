@@ -27,6 +27,8 @@ export interface Pass<T> {
   readonly signal: AbortSignal;
   /** Declares the result of a write, so that it causes no pass and the next one starts from it. */
   wrote(object: T): void;
+  /** The object as the API server has it now. The cache learns from the answer. */
+  readLive(): Promise<T | undefined>;
   /** Asks for another pass. It may be kept and called at any time. */
   readonly wake: () => void;
   /** Like `wake`, but the pass goes behind those of objects that have changed. */
@@ -174,6 +176,7 @@ export class Controller<T extends KubeObject> {
             log,
             signal,
             wrote,
+            readLive: () => cache.readLive(object.metadata, { signal }),
             ...this.#wakers(key),
           })
         : { type: 'done' };

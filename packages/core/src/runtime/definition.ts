@@ -23,6 +23,11 @@ export interface ControllerDefinition<T extends KubeObject = KubeObject>
   extends Outlook<T>, Reconciler<T> {
   /** For logs and metrics. */
   readonly name: string;
+  /**
+   * Whether `plan` may run it. Set it only if every write goes through `Tokens.KubeApi`, which
+   * `plan` points at a copy of the cluster. Default: false.
+   */
+  readonly isSafeToPlan?: boolean;
   /** Default: every object. One that it is not concerned with costs no pass. */
   concerns?(object: T): boolean;
 }

@@ -42,6 +42,7 @@ const REMEDIATED = 'RemediationSucceeded';
 export class HealthCheckController implements ControllerDefinition<MachineHealthCheck> {
   readonly name = 'MachineHealthCheck';
   readonly type = machineHealthCheckType;
+  readonly isSafeToPlan = true;
   readonly watches: readonly Watch[];
   readonly #services: Services;
   readonly #metrics: HealthMetrics;

@@ -2,7 +2,6 @@ import {
   keyOf,
   watching,
   type Assignment,
-  type History,
   type Kind,
   type Labelled,
   type Lifecycle,
@@ -19,6 +18,7 @@ import { conditionOf, isDeleting, isHandedOver } from '../objects.js';
 import { clusterIdOf, machineType, type Machine } from './schema.js';
 import { SPEC_WARNINGS, specWarnings, type MachineOutcome } from './conditions.js';
 import { MACHINE_FINALIZER } from '../names.js';
+import { historyOf } from './history.js';
 import { presentMachine } from './presentation.js';
 import type { Instance, InstanceSpec } from '../provider/provider.js';
 import type { Providers } from '../provider/providers.js';
@@ -29,6 +29,7 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
   /** A Machine stands for one instance. Whatever owns the Machine decides about another. */
   readonly lifecycle: Lifecycle = { whenLost: 'fail', whenFailed: 'fail' };
   readonly clusterId = clusterIdOf;
+  readonly history = historyOf;
   readonly isPaused = isHandedOver;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly watches: readonly Watch[];
@@ -60,15 +61,6 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
     recordedProvider: string | undefined,
   ): Assignment<InstanceSpec, Instance> {
     return this.#providers.assign(machine, recordedProvider);
-  }
-
-  history({ spec, status }: Machine): History {
-    const traces = [
-      spec?.providerID,
-      status?.providerStatus?.instanceId,
-      status?.addresses?.length,
-    ];
-    return { hasTrace: traces.some(Boolean), hasFailed: status?.phase === 'Failed' };
   }
 
   /** Hooks and the drain hold every step of a deletion, leaving a load balancer included. */

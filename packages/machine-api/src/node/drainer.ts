@@ -31,6 +31,7 @@ const MOST_PODS_NAMED = 5;
 export class Drainer implements ControllerDefinition<Machine> {
   readonly name = 'Drain';
   readonly type = machineType;
+  readonly isSafeToPlan = true;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly #services: Services;
   readonly #cordons: Cordons;

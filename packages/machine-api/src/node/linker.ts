@@ -38,6 +38,7 @@ const WHILE_AMBIGUOUS_MS = 30_000;
 export class NodeLinker implements ControllerDefinition<Machine> {
   readonly name = 'NodeLink';
   readonly type = machineType;
+  readonly isSafeToPlan = true;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly watches: readonly Watch[];
   readonly #services: Services;

@@ -16,6 +16,7 @@ import type { Services } from '../services.js';
 export class NodeRemover implements ControllerDefinition<Machine> {
   readonly name = 'NodeRemoval';
   readonly type = machineType;
+  readonly isSafeToPlan = true;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly #services: Services;
 

@@ -25,6 +25,7 @@ const ARCHITECTURE = 'kubernetes.io/arch';
 export class CapacityAnnotator implements ControllerDefinition<MachineSet> {
   readonly name = 'ScaleFromZero';
   readonly type = machineSetType;
+  readonly isSafeToPlan = true;
   readonly #services: Services;
   readonly #providers: Providers;
   readonly #calls: Calls;

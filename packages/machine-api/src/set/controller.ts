@@ -53,6 +53,7 @@ const CACHE_PATIENCE_MS = 5000;
 export class MachineSetController implements ControllerDefinition<MachineSet> {
   readonly name = 'MachineSet';
   readonly type = machineSetType;
+  readonly isSafeToPlan = true;
   readonly watches: readonly Watch[];
   readonly #services: Services;
   readonly #health: TemplateHealth;

@@ -19,6 +19,7 @@ import { membershipOf, readSelector } from './membership.js';
 export class Interruptions implements ControllerDefinition<Machine> {
   readonly name = 'Interruption';
   readonly type = machineType;
+  readonly isSafeToPlan = true;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly watches: readonly Watch[];
   readonly #services: Services;

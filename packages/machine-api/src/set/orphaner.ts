@@ -19,6 +19,7 @@ const FINALIZER = 'cloud-actuator.dev/keep-machines';
 export class SetOrphaner implements ControllerDefinition<MachineSet> {
   readonly name = 'MachineSetPolicy';
   readonly type = machineSetType;
+  readonly isSafeToPlan = true;
   readonly #services: Services;
 
   constructor(services: Services) {

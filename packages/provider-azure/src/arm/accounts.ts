@@ -1,6 +1,7 @@
 import {
   ClientCache,
   memoize,
+  redacting,
   type Call,
   type CloudKit,
   type CredentialSource,
@@ -21,7 +22,7 @@ export class Accounts {
   readonly #source: CredentialSource;
 
   constructor(options: EndpointOptions, source: CredentialSource, kit: CloudKit) {
-    this.#source = source;
+    this.#source = redacting(source);
     this.#logins = new ClientCache((secret) => {
       if (!secret) throw new Error('Even a managed identity needs a Secret, for its subscription');
       const credentials = readCredentials(secret, kit.allowsAmbientCredentials);

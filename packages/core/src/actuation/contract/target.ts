@@ -32,6 +32,8 @@ export interface Secrets {
   find(name: string): Promise<Secret | undefined>;
   /** Throws a failure that names the Secret if it is missing. */
   get(name: string): Promise<Secret>;
+  /** Keeps values from elsewhere, such as a vault, out of status, events and logs. See `redacting`. */
+  redact(secret: Secret): void;
 }
 
 /** What a resource carries to show whose it is. They survive a restore that changes uids. */

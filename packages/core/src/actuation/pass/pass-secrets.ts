@@ -14,7 +14,8 @@ export class PassSecrets implements Secrets {
   readonly #user: string;
   readonly #namespace: string;
   readonly #wake: () => void;
-  readonly #read = new Map<string, Secret | undefined>();
+  readonly #read = new Set<string>();
+  readonly #redacted = new Set<Secret>();
 
   constructor(store: SecretStore, user: string, namespace: string, wake: () => void) {
     this.#store = store;
@@ -25,10 +26,10 @@ export class PassSecrets implements Secrets {
 
   async find(name: string): Promise<Secret | undefined> {
     const key = keyOf({ namespace: this.#namespace, name });
-    if (!this.#read.has(key)) this.#read.set(key, undefined);
+    this.#read.add(key);
     try {
       const secret = await this.#store.read(this.#user, this.#namespace, name, this.#wake);
-      if (secret) this.#read.set(key, secret);
+      if (secret) this.redact(secret);
       return secret;
     } catch (error) {
       const reason = refusedWith(error, 401, 403) ? 'denied' : 'unavailable';
@@ -42,6 +43,10 @@ export class PassSecrets implements Secrets {
     throw refusal('denied', 'SecretNotFound', `Secret ${this.#namespace}/${name} does not exist`);
   }
 
+  redact(secret: Secret): void {
+    this.#redacted.add(secret);
+  }
+
   /** The failure as it is safe to store and show. */
   sanitised(failure: Failure): Failure {
     return { ...failure, message: shorten(this.#redact(failure.message)) };
@@ -49,8 +54,8 @@ export class PassSecrets implements Secrets {
 
   /** Clouds quote the values that they refuse. */
   #redact(text: string): string {
-    return [...this.#read.values()]
-      .flatMap((secret) => [...(secret?.data.values() ?? [])])
+    return [...this.#redacted]
+      .flatMap((secret) => [...secret.data.values()])
       .flatMap((value) => [value.toString().trim(), value.toString('base64')])
       .filter((value) => value.length >= SHORTEST_REDACTED)
       .reduce((redacted, value) => redacted.replaceAll(value, '[redacted]'), text);
@@ -58,7 +63,7 @@ export class PassSecrets implements Secrets {
 
   /** Lets go of Secrets that earlier passes read and this one did not. */
   close(): void {
-    this.#store.keepOnly(this.#user, new Set(this.#read.keys()));
+    this.#store.keepOnly(this.#user, this.#read);
   }
 }
 
