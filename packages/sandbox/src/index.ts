@@ -23,5 +23,5 @@ export { collectGarbage } from './cluster/garbage.js';
 export { SimulatedKubelets } from './cluster/kubelets.js';
 export { repeat } from './cluster/repeat.js';
 export type { Host } from './simulation/host.js';
-export type { Reply, Request } from './simulation/server.js';
+export { htmlPage, type HttpReply, type Reply, type Request } from './simulation/server.js';
 export { Simulator, type CallEffect, type SimulatorOptions } from './simulation/simulator.js';

@@ -19,16 +19,21 @@ export interface Request {
   readonly body: string;
 }
 
-/** A simulator's answer, or how the network fails instead. */
-export type Reply =
-  | {
-      readonly status: number;
-      readonly headers: Readonly<Record<string, string>>;
-      readonly body: string;
-    }
-  /** Cuts the connection, or leaves it open and silent. */
-  | 'drop'
-  | 'hang';
+/** An HTTP response. */
+export interface HttpReply {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string;
+}
+
+/** A simulator's answer. `drop` cuts the connection instead, and `hang` leaves it open and silent. */
+export type Reply = HttpReply | 'drop' | 'hang';
+
+/** The page that a proxy or a sign-in portal sends in the cloud's place. */
+export function htmlPage(status = 200): HttpReply {
+  const body = '<html><head><title>Sign in</title></head><body><p>Please sign in</p></body></html>';
+  return { status, headers: { 'content-type': 'text/html' }, body };
+}
 
 export type Handler = (request: Request) => Promise<Reply>;
 

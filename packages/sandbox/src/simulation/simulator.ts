@@ -1,6 +1,12 @@
 import { systemClock, type Clock } from '@cloud-actuator/core';
 import { Faults, type Fault } from './faults.js';
-import { LoopbackServer, type Certificate, type Reply, type Request } from './server.js';
+import {
+  LoopbackServer,
+  type Certificate,
+  type HttpReply,
+  type Reply,
+  type Request,
+} from './server.js';
 import { Timeline } from './timeline.js';
 
 /** What every simulator takes. */
@@ -15,8 +21,11 @@ export interface SimulatorOptions {
 
 /** What a fault can do to a call on any cloud. */
 export interface CallEffect {
-  /** The caller never gets the answer. */
-  readonly reply?: 'drop' | 'hang';
+  /**
+   * What the caller gets in place of the answer, such as `'drop'` or `htmlPage()`. A function is
+   * given the true answer. The call is still carried out, unless the effect also refuses it.
+   */
+  readonly reply?: Reply | ((answer: HttpReply) => Reply);
   /** Runs when the call has been carried out, before it is answered. */
   readonly beforeReply?: () => unknown;
 }
@@ -75,17 +84,24 @@ export abstract class Simulator<
     receive: (call: Call, resource: string | undefined) => Partial<Effect>,
   ): Reply;
 
+  /** The method by which a fault names a request that is not logged, such as one for a token. */
+  protected unloggedMethod?(request: Request): string | undefined;
+
   async #handle(request: Request): Promise<Reply> {
     this.requests += 1;
     if (this.#latencyMs > 0) {
       await new Promise<void>((resolve) => this.timeline.after(this.#latencyMs, resolve));
     }
-    let effect: Partial<Effect> = {};
+    const unlogged = this.unloggedMethod?.(request);
+    let effect: Partial<Effect> =
+      (unlogged === undefined ? undefined : this.#faults.strike(unlogged, undefined)) ?? {};
     const reply = this.answer(request, (call, resource) => {
       if (this.calls.push(call) > CALLS_KEPT) this.calls.shift();
       return (effect = this.#faults.strike(call.method, resource) ?? {});
     });
     await effect.beforeReply?.();
-    return effect.reply ?? reply;
+    const substitute: CallEffect['reply'] = effect.reply;
+    if (typeof substitute !== 'function') return substitute ?? reply;
+    return typeof reply === 'string' ? reply : substitute(reply);
   }
 }
