@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Clock } from '../base/clock.js';
+import { monotonicMs, type Clock } from '../base/clock.js';
 
 interface Entry<T> {
   readonly answer: Promise<T>;
@@ -25,9 +25,12 @@ export class LookupCache<T> {
   get(question: unknown, lookUp: () => Promise<T>): Promise<T> {
     const key = JSON.stringify(question);
     const known = this.#entries.get(key);
-    if (known && this.#clock.now() < known.expiresAt) return known.answer;
-    const entry: Entry<T> = { answer: lookUp(), expiresAt: this.#clock.now() + this.#keptMs };
-    entry.answer.catch(() => (entry.expiresAt = this.#clock.now() + FAILURE_KEPT_MS));
+    if (known && monotonicMs(this.#clock) < known.expiresAt) return known.answer;
+    const entry: Entry<T> = {
+      answer: lookUp(),
+      expiresAt: monotonicMs(this.#clock) + this.#keptMs,
+    };
+    entry.answer.catch(() => (entry.expiresAt = monotonicMs(this.#clock) + FAILURE_KEPT_MS));
     this.#entries.set(key, entry);
     return entry.answer;
   }

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { CloudError, findFailure } from '../actuation/contract/failure.js';
 import { backoffDelay, type Backoff } from '../base/backoff.js';
-import { sleep, type Clock } from '../base/clock.js';
+import { monotonicMs, sleep, type Clock } from '../base/clock.js';
 import type { Random } from '../base/random.js';
 
 /** A rate limit: how many calls at once, and how many each second after that. */
@@ -45,14 +45,14 @@ export class RateLimiter {
   #pauses = 0;
   /** The turns that are booked, and when the line would be empty again. */
   readonly #turns = new LRUCache<string, number>({ max: LONGEST_LINE });
-  #lineEndsAt = 0;
+  #lineEndsAt = -Infinity;
 
   constructor(bucket: Bucket, clock: Clock, random: Random) {
     this.#bucket = bucket;
     this.#clock = clock;
     this.#random = random;
     this.#tokens = bucket.burst;
-    this.#refilledAt = clock.now();
+    this.#refilledAt = monotonicMs(clock);
   }
 
   /**
@@ -61,7 +61,7 @@ export class RateLimiter {
    */
   turnOf(caller: string): number {
     this.#waitForToken();
-    const now = this.#clock.now();
+    const now = monotonicMs(this.#clock);
     let turn = this.#turns.get(caller);
     // A pause voids the turns that fall within it.
     if (turn === undefined || (turn < this.#refilledAt && this.#refilledAt > now)) {
@@ -91,7 +91,8 @@ export class RateLimiter {
       // Calls that were in flight together are one signal, not many.
       if (pauses === this.#pauses) this.#slowDown();
       this.#pauseFor(failure.retryAfterMs ?? backoffDelay(PAUSE, this.#pausesInARow, this.#random));
-      throw new CloudError({ ...failure, retryAfterMs: this.#refilledAt - this.#clock.now() });
+      const retryAfterMs = Math.ceil(this.#refilledAt - monotonicMs(this.#clock));
+      throw new CloudError({ ...failure, retryAfterMs });
     }
   }
 
@@ -107,7 +108,7 @@ export class RateLimiter {
 
   #waitForToken(): number {
     const { burst, perSecond } = this.#bucket;
-    const now = this.#clock.now();
+    const now = monotonicMs(this.#clock);
     const elapsedMs = Math.max(now - this.#refilledAt, 0);
     this.#refilledAt += elapsedMs;
     this.#share = Math.min(this.#share + elapsedMs / RECOVERY_MS, 1);
@@ -125,7 +126,7 @@ export class RateLimiter {
   }
 
   #pauseFor(ms: number): void {
-    this.#refilledAt = Math.max(this.#refilledAt, this.#clock.now() + ms);
+    this.#refilledAt = Math.max(this.#refilledAt, monotonicMs(this.#clock) + ms);
   }
 }
 

@@ -2,7 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { CloudError, toFailure, type Failure } from '../actuation/contract/failure.js';
 import type { Read, Reader } from '../actuation/contract/target.js';
 import { backoffDelay, type Backoff } from '../base/backoff.js';
-import { moment, withDeadline, type Cancel, type Clock, type Moment } from '../base/clock.js';
+import {
+  moment,
+  monotonicMs,
+  withDeadline,
+  type Cancel,
+  type Clock,
+  type Moment,
+} from '../base/clock.js';
 import type { Random } from '../base/random.js';
 import { Answers, type Listing } from './answers.js';
 
@@ -82,7 +89,7 @@ export class SharedList<Item> {
     this.#subscriptions.set(`${reader.id} ${key}`, subscription);
     const answer = this.#answers.find(key, since);
     const { outage } = this.#answers;
-    if (!answer) this.#lastActivityAt = this.#services.clock.now();
+    if (!answer) this.#lastActivityAt = monotonicMs(this.#services.clock);
     if (!outage) this.#fetchBy(this.#dueFor(subscription));
     if (!answer && outage) throw new CloudError(outage.failure);
     return answer;
@@ -92,7 +99,7 @@ export class SharedList<Item> {
     const idleDueAt = this.#wholeFetchedAt + IDLE_INTERVAL_MS;
     if (!this.#answers.find(key, since)) return this.#fetchedAt + SHORTEST_INTERVAL_MS;
     if (!reader.isEager()) return idleDueAt;
-    const quietMs = this.#services.clock.now() - this.#lastActivityAt;
+    const quietMs = monotonicMs(this.#services.clock) - this.#lastActivityAt;
     const intervalMs = Math.min(
       Math.max(quietMs / 10, SHORTEST_INTERVAL_MS),
       LONGEST_EAGER_INTERVAL_MS,
@@ -103,10 +110,11 @@ export class SharedList<Item> {
   /** Brings the next fetch forward to this time. */
   #fetchBy(time: number): void {
     const { clock, shutdown } = this.#services;
-    const dueAt = Math.max(time, clock.now());
+    const now = monotonicMs(clock);
+    const dueAt = Math.max(time, now);
     if (this.#isFetching || shutdown.aborted || (this.#timer && this.#timer.dueAt <= dueAt)) return;
     this.#timer?.cancel();
-    const cancelTimer = clock.after(dueAt - clock.now(), () => {
+    const cancelTimer = clock.after(dueAt - now, () => {
       cancel();
       void this.#fetch();
     });
@@ -137,11 +145,11 @@ export class SharedList<Item> {
         toFailure,
       );
       this.#isFetching = false;
-      this.#fetchedAt = clock.now();
+      this.#fetchedAt = monotonicMs(clock);
       if (!request.only) this.#wholeFetchedAt = this.#fetchedAt;
       this.#publish(result);
     } else {
-      this.#fetchedAt = clock.now();
+      this.#fetchedAt = monotonicMs(clock);
     }
     this.#fetchBy(this.#nextDueAt());
   }
@@ -157,7 +165,7 @@ export class SharedList<Item> {
     if (this.#fetchedAt === -Infinity && eager.length < subscriptions.length) {
       return (eager.length <= limit ? this.#shortRequest(keysOf(eager)) : undefined) ?? whole;
     }
-    const restedMs = this.#services.clock.now() - this.#wholeFetchedAt;
+    const restedMs = monotonicMs(this.#services.clock) - this.#wholeFetchedAt;
     if (outage || restedMs >= IDLE_INTERVAL_MS) return whole;
 
     const unanswered = subscriptions.filter(({ key, since }) => !this.#answers.find(key, since));
@@ -189,7 +197,7 @@ export class SharedList<Item> {
     this.#answers.take(result);
     subscriptions.forEach((subscription, index) => {
       if (isDeepStrictEqual(this.#answerTo(subscription), before[index])) return;
-      this.#lastActivityAt = this.#services.clock.now();
+      this.#lastActivityAt = monotonicMs(this.#services.clock);
       if (subscription.reader.isActive()) subscription.reader.wake();
     });
   }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { jitter } from '../base/backoff.js';
-import { sleep, withDeadline, type Cancel } from '../base/clock.js';
+import { monotonicMs, sleep, withDeadline, type Cancel } from '../base/clock.js';
 import { messageOf, SetupError } from '../base/errors.js';
 import { refusedWith, unlessMissing } from '../kube/api.js';
 import { leaseType, type LeaseObject } from '../kube/built-in-types.js';
@@ -22,13 +23,13 @@ export interface ElectionOptions {
   readonly leaseMs: number;
 }
 
-/** Leader election on a Lease. Expiry is judged by this process's clock alone, so skew is safe. */
+/** Leader election on a Lease. Expiry is judged by this process's monotonic clock, so skew and steps are safe. */
 export class LeaderElection implements Leadership {
   readonly #options: ElectionOptions;
   readonly #services: WatchServices;
   /** The last version of the Lease, and when we first saw it. */
   #seen?: { readonly lease: LeaseObject; readonly at: number };
-  #heldUntil = 0;
+  #heldUntil = -Infinity;
   readonly #lapsing = new AbortController();
   #cancelLapse?: Cancel;
 
@@ -43,7 +44,7 @@ export class LeaderElection implements Leadership {
   }
 
   isHeld(): boolean {
-    return this.#services.clock.now() < this.#heldUntil;
+    return monotonicMs(this.#services.clock) < this.#heldUntil;
   }
 
   /** Calls `onElected` once. Resolves when `signal` aborts, and rejects if the lease is lost. */
@@ -62,7 +63,7 @@ export class LeaderElection implements Leadership {
   async release(): Promise<void> {
     this.#cancelLapse?.();
     if (!this.isHeld()) return;
-    this.#heldUntil = 0;
+    this.#heldUntil = -Infinity;
     const { kube, clock, log } = this.#services;
     try {
       await withDeadline(clock, this.#options.leaseMs / 3, async (signal) => {
@@ -84,16 +85,16 @@ export class LeaderElection implements Leadership {
   async #tryToHold(stopping: AbortSignal): Promise<boolean> {
     const { clock, log } = this.#services;
     const { leaseMs } = this.#options;
-    const askedAt = clock.now();
+    const askedAt = monotonicMs(clock);
     const wasHeld = this.isHeld();
     try {
       const won = await withDeadline(clock, leaseMs / 3, (signal) => this.#claim(signal), stopping);
       // Passes have dropped their work during a lapse, so a late renewal does not undo it.
       const hasLapsed = wasHeld && !this.isHeld();
-      this.#heldUntil = won && !hasLapsed ? askedAt + (leaseMs * 2) / 3 : 0;
+      this.#heldUntil = won && !hasLapsed ? askedAt + (leaseMs * 2) / 3 : -Infinity;
       if (won || wasHeld) {
         this.#cancelLapse?.();
-        this.#cancelLapse = clock.after(this.#heldUntil - clock.now(), () =>
+        this.#cancelLapse = clock.after(this.#heldUntil - monotonicMs(clock), () =>
           this.#lapsing.abort(new Error('The lease has lapsed')),
         );
       }
@@ -131,11 +132,9 @@ export class LeaderElection implements Leadership {
   }
 
   #isFree(lease: LeaseObject): boolean {
-    const now = this.#services.clock.now();
-    if (
-      !this.#seen ||
-      this.#seen.lease.metadata.resourceVersion !== lease.metadata.resourceVersion
-    ) {
+    const now = monotonicMs(this.#services.clock);
+    // Not by version alone, since a restored etcd uses versions again.
+    if (!this.#seen || !isDeepStrictEqual(this.#seen.lease, lease)) {
       this.#seen = { lease, at: now };
     }
     const { holderIdentity, leaseDurationSeconds = 0 } = lease.spec ?? {};

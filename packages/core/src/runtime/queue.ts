@@ -1,5 +1,5 @@
 import { backoffDelay, type Backoff } from '../base/backoff.js';
-import type { Cancel, Clock } from '../base/clock.js';
+import { monotonicMs, type Cancel, type Clock } from '../base/clock.js';
 import type { Random } from '../base/random.js';
 import { Lanes, moreUrgent, type Priority } from './lanes.js';
 
@@ -48,7 +48,7 @@ export class Queue {
       return;
     }
     this.#ready.add(key, priority, this.#options.laneOf);
-    if (!this.#readySince.has(key)) this.#readySince.set(key, this.#clock.now());
+    if (!this.#readySince.has(key)) this.#readySince.set(key, monotonicMs(this.#clock));
     this.#options.onReady();
   }
 
@@ -88,7 +88,7 @@ export class Queue {
   takeLatencyMs(key: string): number {
     const since = this.#readySince.get(key);
     this.#readySince.delete(key);
-    return since === undefined ? 0 : this.#clock.now() - since;
+    return since === undefined ? 0 : monotonicMs(this.#clock) - since;
   }
 
   finish(key: string): void {
