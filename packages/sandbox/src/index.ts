@@ -15,7 +15,8 @@ export {
   type ComputeEngineCall,
 } from './gcp/simulator.js';
 export type { SimulatedZone } from './gcp/zone.js';
-export { MemoryKubeApi } from './kube/memory-api.js';
+export { MemoryKubeApi, type MemorySnapshot } from './kube/memory-api.js';
+export type { WatchEnd } from './kube/change-log.js';
 export { createNamespace, installCrd, putSecret } from './kube/setup.js';
 export { ManualClock, type ManualClockOptions } from './manual-clock.js';
 export type { Fault } from './simulation/faults.js';

@@ -54,7 +54,17 @@ export interface Page<T> {
 /** A change that a watch reports. */
 export type WatchEvent<T> =
   | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED'; readonly object: T }
-  | { readonly type: 'BOOKMARK'; readonly resourceVersion: string };
+  | {
+      readonly type: 'BOOKMARK';
+      readonly resourceVersion: string;
+      /** The watch has run for the time that was asked, and ends here. Any other end is a break. */
+      readonly isFinal?: boolean;
+    };
+
+/** The version from which a watch resumes after this event. */
+export function versionOf(event: WatchEvent<KubeObject>): string | undefined {
+  return event.type === 'BOOKMARK' ? event.resourceVersion : event.object.metadata.resourceVersion;
+}
 
 /** All that the framework asks of Kubernetes. A refusal rejects with a {@link KubeError}. */
 export interface KubeApi {

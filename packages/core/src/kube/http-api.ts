@@ -6,6 +6,7 @@ import { parseJson } from '../base/json.js';
 import {
   KubeError,
   unlessMissing,
+  versionOf,
   type DeleteOptions,
   type KubeApi,
   type ListOptions,
@@ -32,6 +33,11 @@ export interface HttpApiOptions {
 
 /** client-node's stand-in when it finds no configuration. */
 const UNCONFIGURED_SERVER = 'http://localhost:8080';
+
+/** The server's timer starts after ours, so only drift can make it run out first. */
+const MOST_EARLY_MS = 250;
+/** A longer delay leaves time for the server to have been replaced, as behind a proxy that waits. */
+const MOST_LATE_MS = 5000;
 
 const API_VERSION = /^([a-z0-9][-a-z0-9.]*\/)?[a-z0-9]+$/;
 
@@ -130,11 +136,20 @@ export class HttpKubeApi implements KubeApi {
       resourceVersion,
     });
     const silenceMs = this.#watchSeconds * 1000 + this.#silenceMs;
+    const dueAt = performance.now() + this.#watchSeconds * 1000;
+    let reached = resourceVersion;
     try {
       for await (const line of lines(
         await this.#open({ method: 'GET', path, signal, silenceMs }),
       )) {
-        yield toWatchEvent(parseJson(line) as WireEvent<T> | undefined);
+        const event = toWatchEvent(parseJson(line) as WireEvent<T> | undefined);
+        reached = versionOf(event) ?? reached;
+        yield event;
+      }
+      // A server that shuts down also ends its watches in good order, but early.
+      const lateMs = performance.now() - dueAt;
+      if (lateMs > -MOST_EARLY_MS && lateMs < MOST_LATE_MS) {
+        yield { type: 'BOOKMARK', resourceVersion: reached, isFinal: true };
       }
     } catch (error) {
       if (!signal.aborted) throw error;

@@ -1,5 +1,5 @@
 import { backoffDelay, type Backoff } from '../base/backoff.js';
-import { sleep, type Cancel, type Clock } from '../base/clock.js';
+import { monotonicMs, sleep, type Cancel, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import type { Random } from '../base/random.js';
@@ -7,12 +7,14 @@ import {
   listAll,
   refusedWith,
   unlessMissing,
+  versionOf,
   type KubeApi,
   type RequestOptions,
   type Selection,
 } from './api.js';
 import { keyOf, type KubeObject, type ObjectName, type ResourceType } from './objects.js';
-import { Store, type Change } from './store.js';
+import { Relist } from './relist.js';
+import { isRolledBack, Store, type Change } from './store.js';
 
 /** What a `WatchCache` works with. */
 export interface WatchServices {
@@ -28,13 +30,16 @@ type State =
   | { readonly name: 'resting'; readonly next: State };
 
 const RECONNECT: Backoff = { firstMs: 200, longestMs: 10_000 };
-/** A watch that ends sooner, having said nothing, is not resumed at once. */
-const SHORTEST_HEALTHY_WATCH_MS = 1000;
+/** A watch that is further behind a live read has missed something. */
+const LONGEST_LAG_MS = 5000;
 
 /**
- * A live copy of the objects in one selection. It lists in pages, watches from that version, and
- * resumes after any break. When its version has expired it lists again and reports what it missed,
- * deletions included. A listener that throws affects nothing else.
+ * A live copy of the objects in one selection. It lists in pages, and watches from that version.
+ * A listener that throws affects nothing else.
+ *
+ * After a restore of etcd, a resumed watch misses changes without any error, and versions are used
+ * again. So the cache lists again after every break, and whenever a live read or a write
+ * contradicts it. It then reports what differs, deletions included.
  */
 export class WatchCache<T extends KubeObject> {
   readonly #store = new Store<T>();
@@ -42,6 +47,9 @@ export class WatchCache<T extends KubeObject> {
   readonly #stopping = new AbortController();
   readonly #services: WatchServices;
   readonly #selection: Selection;
+  readonly #relist: Relist;
+  #watching?: AbortController;
+  #cancelExpectation?: Cancel;
   #running?: Promise<void>;
   #firstTry?: Promise<void>;
   #failures = 0;
@@ -56,6 +64,7 @@ export class WatchCache<T extends KubeObject> {
   ) {
     this.#selection = selection;
     this.#services = services;
+    this.#relist = new Relist(services, () => this.#watching?.abort());
   }
 
   /** Whether a complete list has ever been read. */
@@ -63,9 +72,9 @@ export class WatchCache<T extends KubeObject> {
     return this.#synced;
   }
 
-  /** The time since a list, an event, a bookmark or the orderly end of a watch. */
+  /** The time since a list, an event, a bookmark or the timely end of a watch. */
   get silentMs(): number {
-    return this.#services.clock.now() - this.#heardAt;
+    return monotonicMs(this.#services.clock) - this.#heardAt;
   }
 
   /** Starts the cache if need be. Rejects while it has never synced, though it keeps trying. */
@@ -79,6 +88,9 @@ export class WatchCache<T extends KubeObject> {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
+    this.#watching?.abort();
+    this.#relist.stop();
+    this.#cancelExpectation?.();
     await this.#running;
   }
 
@@ -95,15 +107,26 @@ export class WatchCache<T extends KubeObject> {
     return this.keys().flatMap((key) => this.get(key) ?? []);
   }
 
-  /** Takes the result of a write, so that no later read returns the version before it. */
-  remember(object: T): void {
-    this.#store.remember(object);
+  /**
+   * Takes the result of a write, so that no later read returns the version before it. With
+   * `earlier`, the object as it was known before the request, it also notices a rollback.
+   */
+  remember(object: T, earlier?: T): void {
+    const cached = this.get(keyOf(object.metadata));
+    if (earlier && cached && isRolledBack(earlier, object) && isRolledBack(cached, object)) {
+      this.#announce(this.#store.rollBack(object));
+      this.#relist.request();
+    } else {
+      this.#store.remember(object);
+    }
   }
 
   /** The object as the API server has it now. Use it before an action that cannot be undone. */
   async readLive(name: ObjectName, options?: RequestOptions): Promise<T | undefined> {
+    const earlier = this.get(keyOf(name));
     const live = await unlessMissing(this.#services.kube.get(this.type, name, options));
-    if (live) this.remember(live);
+    if (live) this.remember(live, earlier);
+    if (earlier && earlier.metadata.uid !== live?.metadata.uid) this.#expectRemoval(earlier);
     return live;
   }
 
@@ -126,7 +149,7 @@ export class WatchCache<T extends KubeObject> {
       case 'listing':
         return this.#list();
       case 'watching':
-        return this.#watch(state.resourceVersion);
+        return this.#relist.isDue ? this.#list() : this.#watch(state.resourceVersion);
       case 'resting': {
         const { clock, random } = this.#services;
         await sleep(
@@ -141,11 +164,14 @@ export class WatchCache<T extends KubeObject> {
 
   async #list(): Promise<State> {
     const options = { ...this.#selection, signal: this.#stopping.signal };
+    const earlierWrites = this.#store.unconfirmed();
+    this.#relist.cancel();
     try {
       const { items, resourceVersion } = await listAll(this.#services.kube, this.type, options);
+      if (this.#synced) this.#relist.count();
       this.#synced = true;
-      this.#heardAt = this.#services.clock.now();
-      for (const change of this.#store.replace(items)) this.#announce(change);
+      this.#heardAt = monotonicMs(this.#services.clock);
+      for (const change of this.#store.replace(items, earlierWrites)) this.#announce(change);
       return { name: 'watching', resourceVersion };
     } catch (error) {
       return this.#afterError(error, { name: 'listing' });
@@ -154,38 +180,46 @@ export class WatchCache<T extends KubeObject> {
 
   async #watch(from: string): Promise<State> {
     const { kube, clock } = this.#services;
-    const options = { ...this.#selection, resourceVersion: from, signal: this.#stopping.signal };
-    const openedAt = clock.now();
+    this.#watching = new AbortController();
+    const { signal } = this.#watching;
+    const earlierWrites = this.#store.unconfirmed();
     let resourceVersion = from;
+    let isComplete = false;
     try {
+      const options = { ...this.#selection, resourceVersion, signal };
       for await (const event of kube.watch(this.type, options)) {
         this.#failures = 0;
-        this.#heardAt = clock.now();
-        if (event.type === 'BOOKMARK') {
-          resourceVersion = event.resourceVersion;
-          continue;
-        }
-        const { object } = event;
-        resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
-        this.#announce(
-          event.type === 'DELETED'
-            ? this.#store.remove(keyOf(object.metadata))
-            : this.#store.put(object),
-        );
+        this.#heardAt = monotonicMs(clock);
+        resourceVersion = versionOf(event) ?? resourceVersion;
+        if (event.type === 'BOOKMARK') isComplete = event.isFinal === true;
+        else this.#apply(event.type, event.object);
       }
     } catch (error) {
-      // 504 is the answer to a version from the future, as after a restore of etcd.
-      const isLost = refusedWith(error, 410, 504);
-      return this.#afterError(
-        error,
-        isLost ? { name: 'listing' } : { name: 'watching', resourceVersion },
-      );
+      // 504 is one answer to a version from the future. Silence is the more common one.
+      if (refusedWith(error, 410, 504)) return this.#afterError(error, { name: 'listing' });
+      this.#relist.request();
+      return this.#afterError(error, { name: 'watching', resourceVersion });
     }
     const next: State = { name: 'watching', resourceVersion };
-    const wasHealthy =
-      resourceVersion !== from || clock.now() - openedAt >= SHORTEST_HEALTHY_WATCH_MS;
-    if (wasHealthy) this.#heardAt = clock.now();
-    return wasHealthy ? next : { name: 'resting', next };
+    if (signal.aborted) return next;
+    const hasMissedWrite = [...this.#store.unconfirmed()].some((write) => earlierWrites.has(write));
+    if (!isComplete || hasMissedWrite) this.#relist.request();
+    return isComplete ? next : { name: 'resting', next };
+  }
+
+  #apply(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: T): void {
+    this.#announce(
+      type === 'DELETED' ? this.#store.remove(keyOf(object.metadata)) : this.#store.put(object),
+    );
+  }
+
+  /** The watch normally reports a deletion a moment after a read has found it. */
+  #expectRemoval({ metadata }: T): void {
+    if (this.#stopping.signal.aborted) return;
+    this.#cancelExpectation ??= this.#services.clock.after(LONGEST_LAG_MS, () => {
+      this.#cancelExpectation = undefined;
+      if (this.get(keyOf(metadata))?.metadata.uid === metadata.uid) this.#relist.request();
+    });
   }
 
   #afterError(error: unknown, next: State): State {

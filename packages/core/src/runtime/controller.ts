@@ -103,7 +103,11 @@ export class Controller<T extends KubeObject> {
   start(): void {
     const { cache, reconciler, watches = [] } = this.#options;
     this.#subscriptions.push(
-      cache.onChange(({ key }) => this.#addIfChanged(key)),
+      cache.onChange(({ key, isRollback }) => {
+        // After a rollback, a version that was handled may stand for other content.
+        if (isRollback && this.#handled.has(key)) this.#queue.add(key);
+        else this.#addIfChanged(key);
+      }),
       ...watches.map((watch) => watch((key) => this.#queue.add(key))),
     );
     this.#services.metrics.introduce(this.#options.name);
@@ -162,12 +166,15 @@ export class Controller<T extends KubeObject> {
     const { name: controller, cache, reconciler } = this.#options;
     const log = this.#services.log.child({ controller, object: key, pass: ++this.#passes });
     const stopTimer = this.#services.metrics.passDuration.startTimer({ controller });
+    let latest: T | undefined;
     const wrote = (object: T): void => {
-      cache.remember(object);
+      cache.remember(object, latest);
+      latest = object;
       this.#handled.set(key, versionOf(object));
     };
     try {
       const object = this.#begin(key);
+      latest = object;
       const action: Action = object
         ? await reconciler.reconcile({
             key,

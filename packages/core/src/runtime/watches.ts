@@ -13,8 +13,9 @@ export function watching<Related extends KubeObject>(
   whatMatters: (related: Related) => unknown = ({ metadata }) => metadata.resourceVersion,
 ): Watch {
   return (wake) =>
-    cache.onChange(({ before, after }) => {
-      if (before && after && isDeepStrictEqual(whatMatters(before), whatMatters(after))) return;
+    cache.onChange(({ before, after, isRollback }) => {
+      const isUpdate = before && after && !isRollback;
+      if (isUpdate && isDeepStrictEqual(whatMatters(before), whatMatters(after))) return;
       const keys = [before, after].flatMap((related) => (related ? keysFor(related) : []));
       for (const key of new Set(keys)) wake(key);
     });

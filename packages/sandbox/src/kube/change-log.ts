@@ -8,6 +8,9 @@ export interface Entry {
   readonly after?: KubeObject;
 }
 
+/** How open watches end when the server goes down. */
+export type WatchEnd = 'reset' | 'orderly';
+
 const ENTRIES_KEPT = 10_000;
 
 /** The recent writes to an in-memory API, from which watches are served. */
@@ -15,6 +18,8 @@ export class ChangeLog {
   readonly #entries: Entry[] = [];
   readonly #live = new EventEmitter().setMaxListeners(0);
   #version = 1;
+  /** One for each open watch. */
+  readonly #followers = new Set<AbortController>();
 
   get version(): number {
     return this.#version;
@@ -31,6 +36,13 @@ export class ChangeLog {
 
   compact(): void {
     this.#entries.length = 0;
+  }
+
+  /** Goes back to an earlier version, as a server does that restarts on an older snapshot. */
+  rewind(version: number, end: WatchEnd): void {
+    this.#version = version;
+    this.compact();
+    for (const follower of this.#followers) follower.abort(end);
   }
 
   /** The entries after `version`. Refuses with 410 if some of them are gone. */
@@ -50,13 +62,25 @@ export class ChangeLog {
   async *follow(collection: string, version: number, signal: AbortSignal): AsyncGenerator<Entry> {
     if (signal.aborted) return;
     const missed = this.since(collection, version);
-    const live = on(this.#live, collection, { signal }) as AsyncIterableIterator<[Entry]>;
+    const follower = new AbortController();
+    const leave = (): void => follower.abort();
+    signal.addEventListener('abort', leave);
+    this.#followers.add(follower);
+    const live = on(this.#live, collection, { signal: follower.signal }) as AsyncIterableIterator<
+      [Entry]
+    >;
     try {
       yield* missed;
-      for await (const [entry] of live) yield entry;
+      // A watch from a future version is silent until the server has passed that version.
+      for await (const [entry] of live) if (entry.version > version) yield entry;
     } catch {
       // Only an abort ends the live events.
+      if (follower.signal.reason === 'reset') {
+        throw Object.assign(new Error('read ECONNRESET'), { code: 'ECONNRESET' });
+      }
     } finally {
+      signal.removeEventListener('abort', leave);
+      this.#followers.delete(follower);
       await live.return?.();
     }
   }

@@ -31,7 +31,7 @@ import {
   type WatchOptions,
 } from '@cloud-actuator/core';
 import mergePatch from 'json-merge-patch';
-import { ChangeLog, toEvent } from './change-log.js';
+import { ChangeLog, toEvent, type WatchEnd } from './change-log.js';
 import { selects } from './selection.js';
 
 interface Collection {
@@ -39,6 +39,12 @@ interface Collection {
   readonly objects: Map<string, KubeObject>;
   readonly hasStatusSubresource: boolean;
   readonly hasGeneration: boolean;
+}
+
+/** All that a `MemoryKubeApi` held at one moment. */
+export interface MemorySnapshot {
+  readonly version: number;
+  readonly objects: ReadonlyMap<string, ReadonlyMap<string, KubeObject>>;
 }
 
 const BUILT_IN = [
@@ -80,8 +86,33 @@ export class MemoryKubeApi implements KubeApi {
     if (!BUILT_IN.includes(collectionName(type))) this.#served.add(collectionName(type));
   }
 
+  snapshot(): MemorySnapshot {
+    // Stored objects are never changed in place, so they can be shared.
+    const objects = new Map([...this.#objects].map(([name, each]) => [name, new Map(each)]));
+    return { version: this.#log.version, objects };
+  }
+
+  /**
+   * Goes back to a snapshot, as etcd does when it is restored without a revision bump. Open watches
+   * end, by default with a reset. Later versions are used again, and a watch from one of them
+   * misses every change up to it.
+   */
+  restore(snapshot: MemorySnapshot, watchEnd?: WatchEnd): void;
   /** Stores an object from elsewhere as it is, with its uid, status and deletion. */
-  restore(type: ResourceType, object: KubeObject): void {
+  restore(type: ResourceType, object: KubeObject): void;
+  restore(...given: [MemorySnapshot, WatchEnd?] | [ResourceType, KubeObject]): void {
+    const [what, how = 'reset'] = given;
+    if (typeof how === 'string') this.#rewind(what as MemorySnapshot, how);
+    else this.#insert(what as ResourceType, how);
+  }
+
+  #rewind({ version, objects }: MemorySnapshot, watchEnd: WatchEnd): void {
+    this.#objects.clear();
+    for (const [name, each] of objects) this.#objects.set(name, new Map(each));
+    this.#log.rewind(version, watchEnd);
+  }
+
+  #insert(type: ResourceType, object: KubeObject): void {
     const collection = this.#collection(type);
     const draft = copyJson(object);
     // Something must hold one that is still there, such as a pod's grace period.
@@ -97,6 +128,9 @@ export class MemoryKubeApi implements KubeApi {
     return answer(() => {
       const collection = this.#collection(type);
       const [version, start] = options.continue?.split(':').map(Number) ?? [];
+      if (version !== undefined && version > this.#log.version) {
+        throw new KubeError(504, 'Timeout', `Too large resource version: ${version}`);
+      }
       const selected = [...this.#asOf(collection, version ?? this.#log.version)]
         .toSorted(([a], [b]) => (a < b ? -1 : 1))
         .map(([, object]) => object as T)
