@@ -10,6 +10,7 @@ import type { StatusFlags } from './commands/status.js';
 import type { ValidateFlags } from './commands/validate.js';
 import {
   address,
+  collect,
   duration,
   keyValues,
   nameList,
@@ -248,13 +249,22 @@ function addOrphans(program: Command): void {
     .addOption(kubeconfig())
     .addOption(files('also look where these objects would be'))
     .option('--cluster-id <id>', 'only those marked with this cluster id')
+    .option(
+      '--id <id>',
+      'only this resource, even if it may have been left on purpose; repeatable',
+      collect,
+    )
     .option('--delete', 'delete them; needs --cluster-id, --min-age and --max')
     .option('--min-age <duration>', 'spare those that are younger', duration)
     .option('--max <n>', 'delete none if there are more than this', positiveInteger)
     .addOption(output('text', 'json'))
     .addHelpText(
       'after',
-      examples('orphans', 'orphans --delete --cluster-id demo --min-age 24h --max 5'),
+      examples(
+        'orphans',
+        'orphans --delete --cluster-id demo --min-age 24h --max 5',
+        'orphans --delete --cluster-id demo --min-age 1h --max 1 --id i-0123456789abcdef0',
+      ),
     );
   withModuleFlags(command).action(async (flags: OrphansFlags) => {
     if (flags.delete && !(flags.clusterId && flags.minAge && flags.max)) {

@@ -1,12 +1,24 @@
+import { backoffDelay, type Backoff } from '../base/backoff.js';
+import { sleep, timestamp, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
-import { digest } from '../base/random.js';
+import type { Logger } from '../base/logger.js';
+import { digest, type Random } from '../base/random.js';
 import { listAll, refusedWith, type KubeApi } from '../kube/api.js';
-import { configMapType } from '../kube/built-in-types.js';
+import { configMapType, namespaceType } from '../kube/built-in-types.js';
 import { keyOf, type KubeObject } from '../kube/objects.js';
 import { refusal } from './contract/failure.js';
 import type { ResourceRecord } from './record/record.js';
 
-const LABEL = 'cloud-actuator.dev/left-on-purpose';
+const NOTE_LABEL = 'cloud-actuator.dev/left-on-purpose';
+const COPY_LABEL = 'cloud-actuator.dev/left-on-purpose-copy';
+/** The marker says since when no note can have been lost. */
+const MARKER_LABEL = 'cloud-actuator.dev/notes-kept';
+const MARKER_NAME = 'cloud-actuator-notes';
+/** The API server refuses to delete this namespace. */
+const PERMANENT_NAMESPACE = 'kube-system';
+const BACKOFF: Backoff = { firstMs: 1000, longestMs: 5 * 60_000 };
+
+type ConfigMap = KubeObject & { data?: Record<string, string> };
 
 export interface Keepsake {
   readonly owner?: string;
@@ -14,9 +26,24 @@ export interface Keepsake {
   readonly id?: string;
 }
 
+/** The notes of every manager. */
+export interface Notes {
+  readonly keepsakes: readonly Keepsake[];
+  /** A note from before this time may have been lost with its namespace. `Infinity` if any may. */
+  readonly completeSince: number;
+}
+
+interface BackUpServices {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Logger;
+  readonly shutdown: AbortSignal;
+}
+
 /**
  * Notes of the resources that were left on purpose, so that they are not taken for orphans. They are
  * ConfigMaps, because an object may be let go of exactly when its cloud cannot or must not be written to.
+ * Each is kept in the manager's namespace, and again in kube-system.
  */
 export class Keepsakes {
   readonly #kube: KubeApi;
@@ -27,37 +54,139 @@ export class Keepsakes {
     this.#namespace = namespace;
   }
 
-  /** False if the namespace is gone or going, whose deletion must not be held up. */
+  /** False if neither place took the note. A namespace that is gone or going must not be held up. */
   async note(
     { kind, metadata }: KubeObject,
     { owner, id }: ResourceRecord,
     signal: AbortSignal,
   ): Promise<boolean> {
     const name = `cloud-actuator-left-${digest(owner, id ?? '')}`;
-    const note = {
-      apiVersion: configMapType.apiVersion,
-      kind: configMapType.kind,
-      metadata: { namespace: this.#namespace, name, labels: { [LABEL]: 'true' } },
-      data: { object: `${kind} ${keyOf(metadata)}`, owner, ...(id !== undefined && { id }) },
-    };
+    const data = { object: `${kind} ${keyOf(metadata)}`, owner, ...(id !== undefined && { id }) };
+    const note = configMap(this.#namespace, name, NOTE_LABEL, data);
     try {
-      await this.#kube.create(configMapType, note, { signal });
+      const isNoted = await this.#create(note, signal).catch((error: unknown) => {
+        if (refusedWith(error, 404) || messageOf(error).includes('is being terminated')) {
+          return false;
+        }
+        throw error;
+      });
+      return (await ifAllowed(this.#create(copyOf(note), signal))) ?? isNoted;
     } catch (error) {
-      if (refusedWith(error, 404) || messageOf(error).includes('is being terminated')) return false;
-      if (!refusedWith(error, 409)) {
-        throw refusal(
-          'unavailable',
-          'NoteUnwritable',
-          `Cannot note that the resource stays on purpose: ${messageOf(error)}`,
+      throw refusal(
+        'unavailable',
+        'NoteUnwritable',
+        `Cannot note that the resource stays on purpose: ${messageOf(error)}`,
+      );
+    }
+  }
+
+  /** Copies the existing notes to kube-system, and writes the marker. It retries until shutdown, and never rejects. */
+  async backUp({ clock, random, log, shutdown }: BackUpServices): Promise<void> {
+    for (let failures = 0; !shutdown.aborted; failures++) {
+      try {
+        if (await ifAllowed(this.#copyAll(clock, shutdown))) return;
+        log.info(
+          `The notes of resources left on purpose cannot be copied to ${PERMANENT_NAMESPACE}. If the namespace ${this.#namespace} is deleted, older orphans must be deleted by id`,
         );
+        await ifAllowed(this.#mark(this.#namespace, {}, shutdown));
+        return;
+      } catch (error) {
+        log.debug('Cannot copy the notes yet', { error: messageOf(error) });
+        await sleep(clock, backoffDelay(BACKOFF, failures + 1, random), shutdown);
       }
+    }
+  }
+
+  async #copyAll(clock: Clock, signal: AbortSignal): Promise<true> {
+    const namespace = this.#namespace;
+    const { items } = await listAll(this.#kube, configMapType, {
+      namespace,
+      labelSelector: NOTE_LABEL,
+      signal,
+    });
+    for (const note of items) await this.#create(copyOf(note), signal);
+    // After the list, which is complete only if the namespace was still whole by then.
+    const since = Math.min(await intactSince(this.#kube, namespace, items, signal), clock.now());
+    return this.#mark(PERMANENT_NAMESPACE, { since: timestamp(since) }, signal);
+  }
+
+  async #mark(namespace: string, data: Record<string, string>, signal: AbortSignal): Promise<true> {
+    const marker = configMap(namespace, MARKER_NAME, MARKER_LABEL, data);
+    const stored = await ifAllowed(this.#kube.get(configMapType, marker.metadata, { signal }));
+    return stored ? true : this.#create(marker, signal);
+  }
+
+  async #create(object: ConfigMap, signal: AbortSignal): Promise<true> {
+    try {
+      await this.#kube.create(configMapType, object, { signal });
+    } catch (error) {
+      if (!refusedWith(error, 409)) throw error;
     }
     return true;
   }
 }
 
-/** Those of every manager. */
-export async function readKeepsakes(kube: KubeApi): Promise<Keepsake[]> {
-  const { items } = await listAll(kube, configMapType, { labelSelector: LABEL });
-  return items.map(({ data }) => ({ owner: data?.owner, id: data?.id }));
+export async function readNotes(kube: KubeApi): Promise<Notes> {
+  const labelled = async (labelSelector: string): Promise<readonly ConfigMap[]> =>
+    (await listAll(kube, configMapType, { labelSelector })).items;
+  // In this order, a marker or a namespace never vouches for a list that missed a note.
+  const markers = await labelled(MARKER_LABEL);
+  const notes = await labelled(NOTE_LABEL);
+  const copies = await labelled(COPY_LABEL);
+
+  const local = [...notes, ...markers.filter(({ data }) => data?.since === undefined)];
+  const namespaces = new Set(local.map(({ metadata }) => metadata.namespace ?? ''));
+  const times = await Promise.all(
+    [...namespaces].map((namespace) => intactSince(kube, namespace, local)),
+  );
+  return {
+    keepsakes: [...notes, ...copies].map(({ data }) => ({ owner: data?.owner, id: data?.id })),
+    completeSince: earliest([...times, ...markers.map(({ data }) => timeOf(data?.since))]),
+  };
+}
+
+/** Since when a namespace has existed. Without the right to read it, its oldest known ConfigMap tells. */
+async function intactSince(
+  kube: KubeApi,
+  name: string,
+  known: readonly ConfigMap[],
+  signal?: AbortSignal,
+): Promise<number> {
+  const namespace = await ifAllowed(kube.get(namespaceType, { name }, { signal }));
+  if (namespace?.metadata.deletionTimestamp !== undefined) return Infinity;
+  const objects = namespace ? [namespace] : known.filter((it) => it.metadata.namespace === name);
+  return earliest(objects.map(({ metadata }) => timeOf(metadata.creationTimestamp)));
+}
+
+function copyOf({ metadata, data }: ConfigMap): ConfigMap {
+  return configMap(PERMANENT_NAMESPACE, `${metadata.name}-copy`, COPY_LABEL, data);
+}
+
+function configMap(
+  namespace: string,
+  name: string,
+  label: string,
+  data: ConfigMap['data'],
+): ConfigMap {
+  const { apiVersion, kind } = configMapType;
+  return { apiVersion, kind, metadata: { namespace, name, labels: { [label]: 'true' } }, data };
+}
+
+/** `undefined` where the right, the object or its namespace is missing. */
+async function ifAllowed<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (refusedWith(error, 403, 404)) return undefined;
+    throw error;
+  }
+}
+
+function timeOf(text = ''): number {
+  const time = Date.parse(text);
+  return Number.isNaN(time) ? Infinity : time;
+}
+
+function earliest(times: readonly number[]): number {
+  return times.reduce((a, b) => Math.min(a, b), Infinity);
 }

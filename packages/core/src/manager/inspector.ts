@@ -18,10 +18,19 @@ export interface Inspector {
   readonly resourceTypes: readonly ResourceType[];
   /** The names of the plain controllers that a rehearsal leaves out, for want of `isSafeToPlan`. */
   readonly unsafeToPlan: readonly string[];
-  /** `leads` are further objects in whose places to look, such as those of a set's template. */
-  findOrphans(leads: readonly KubeObject[]): Promise<Findings>;
-  /** Looks again first. Resolves with why it was spared, or with nothing once it is gone. */
-  deleteOrphan(orphan: Orphan): Promise<string | undefined>;
+  /**
+   * Both are further objects in whose places to look. `templates` come from this cluster, as a set's
+   * does, and so also show that it manages their cluster id.
+   */
+  findOrphans(leads: readonly KubeObject[], templates?: readonly KubeObject[]): Promise<Findings>;
+  /**
+   * Looks again first. Resolves with why it was spared, or with nothing once it is gone. `isNamed`
+   * says that a person asked for this very resource, which overrides its `whyKeep`.
+   */
+  deleteOrphan(
+    orphan: Orphan,
+    options?: { readonly isNamed?: boolean },
+  ): Promise<string | undefined>;
   close(): Promise<void>;
 }
 
@@ -49,8 +58,9 @@ export function createInspector(options: ManagerOptions & { readonly kube: KubeA
     definitions,
     unsafeToPlan,
     resourceTypes: kinds.map(({ type }) => type),
-    findOrphans: (leads) => findOrphans(services, leads, shutdown.signal),
-    deleteOrphan: (orphan) => new Reaper(services, orphan).run(),
+    findOrphans: (leads, templates = []) =>
+      findOrphans(services, leads, templates, shutdown.signal),
+    deleteOrphan: (orphan, { isNamed = false } = {}) => new Reaper(services, orphan, isNamed).run(),
     close() {
       shutdown.abort();
       return secrets.stop();

@@ -1,6 +1,7 @@
 import {
   createInspector,
   HttpKubeApi,
+  isOfType,
   listAll,
   messageOf,
   refusedWith,
@@ -21,6 +22,7 @@ export interface OrphansFlags extends ModuleFlags, OutputFlags {
   readonly kubeconfig?: string;
   readonly filename?: readonly string[];
   readonly clusterId?: string;
+  readonly id?: readonly string[];
   readonly delete?: boolean;
   readonly minAge?: number;
   readonly max?: number;
@@ -42,8 +44,8 @@ export async function orphans(flags: OrphansFlags): Promise<boolean> {
       scopes,
       problems,
       unsearched,
-    } = await inspector.findOrphans(await leadsOf(kube, inspector, flags));
-    const found = all.filter(({ marks }) => marks.cluster === (flags.clusterId ?? marks.cluster));
+    } = await inspector.findOrphans(await leadsOf(kube, inspector, flags), await templatesIn(kube));
+    const found = all.filter((orphan) => isSelected(orphan, flags));
     const due = flags.delete
       ? found.filter((orphan) => whySpared(orphan, flags) === undefined)
       : [];
@@ -95,6 +97,7 @@ export async function orphans(flags: OrphansFlags): Promise<boolean> {
         `${count(due.length, 'resource')} would be deleted, which is more than --max, so none was`,
       );
     }
+    requireAllFound(found, flags);
     return problems.length === 0 && fates.every(({ outcome }) => outcome !== 'failed');
   } finally {
     await inspector.close();
@@ -102,7 +105,6 @@ export async function orphans(flags: OrphansFlags): Promise<boolean> {
   }
 }
 
-/** A set leads to its cloud even while it has no Machine. */
 async function leadsOf(
   kube: HttpKubeApi,
   { definitions }: Inspector,
@@ -110,21 +112,34 @@ async function leadsOf(
 ): Promise<KubeObject[]> {
   const manifests = inNamespace(await readManifests(filename), undefined, kube.defaultNamespace);
   requireValid(new Validator(definitions), manifests);
-  const given = manifests.map(({ object }) => object);
+  return manifests.map(({ object }) =>
+    isOfType(object, machineSetType) ? memberOf(object as MachineSet, 0) : object,
+  );
+}
+
+/** A set leads to its cloud even while it has no Machine. */
+async function templatesIn(kube: HttpKubeApi): Promise<KubeObject[]> {
   const sets = await listAll(kube, machineSetType).catch((error: unknown) => {
     if (refusedWith(error, 404)) return { items: [] };
     throw unreadable(machineSetType, error);
   });
-  return [...sets.items, ...given].map((object) =>
-    object.kind === machineSetType.kind ? memberOf(object as MachineSet, 0) : object,
-  );
+  return sets.items.map((set) => memberOf(set, 0));
+}
+
+function isSelected({ id, marks }: Orphan, flags: OrphansFlags): boolean {
+  return marks.cluster === (flags.clusterId ?? marks.cluster) && (flags.id?.includes(id) ?? true);
+}
+
+function requireAllFound(found: readonly Orphan[], { id: named = [] }: OrphansFlags): void {
+  const missing = named.filter((id) => !found.some((orphan) => orphan.id === id));
+  if (missing.length > 0) throw new Error(`No orphan was found with the id ${missing.join(', ')}`);
 }
 
 function whySpared(
-  { wasLeftOnPurpose, createdAt = Infinity }: Orphan,
-  { minAge }: OrphansFlags,
+  { wasLeftOnPurpose, whyKeep, createdAt = Infinity }: Orphan,
+  { id, minAge, delete: isDeleting }: OrphansFlags,
 ): string | undefined {
-  if (wasLeftOnPurpose) return 'it was left on purpose';
+  if (id === undefined && whyKeep !== undefined && (wasLeftOnPurpose || isDeleting)) return whyKeep;
   return minAge !== undefined && Date.now() - createdAt < minAge
     ? 'it is younger than --min-age'
     : undefined;
@@ -137,7 +152,9 @@ async function settle(
   mayDelete: boolean,
 ): Promise<Fate> {
   try {
-    const why = mayDelete ? await inspector.deleteOrphan(orphan) : whySpared(orphan, flags);
+    const why = mayDelete
+      ? await inspector.deleteOrphan(orphan, { isNamed: flags.id !== undefined })
+      : whySpared(orphan, flags);
     if (why !== undefined) return { outcome: 'spared', why };
     return { outcome: mayDelete ? 'deleted' : 'reported' };
   } catch (error) {

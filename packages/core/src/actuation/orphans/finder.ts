@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/logger.js';
 import type { KubeApi } from '../../kube/api.js';
-import { isOfType, keyOf, type KubeObject } from '../../kube/objects.js';
+import { isOfType, keyOf, type KubeObject, type ResourceType } from '../../kube/objects.js';
 import type { Caller, Calls } from '../calls.js';
 import type { Actuator } from '../contract/actuator.js';
 import { CloudError, findFailure } from '../contract/failure.js';
@@ -14,7 +14,11 @@ import { Census } from './census.js';
 export interface Orphan extends Marked {
   readonly provider: string;
   readonly scope: string;
+  /** The type of the object that led to it. */
+  readonly type: ResourceType;
   readonly wasLeftOnPurpose: boolean;
+  /** Why it is deleted only if it is named. */
+  readonly whyKeep?: string;
   readonly actuator: Actuator;
   readonly caller: Caller;
 }
@@ -37,32 +41,37 @@ export interface FinderServices {
   readonly kinds: readonly Kind[];
 }
 
-type Sighting = Omit<Orphan, 'wasLeftOnPurpose'>;
+type Sighting = Omit<Orphan, 'wasLeftOnPurpose' | 'whyKeep'>;
 
 const LIST_DEADLINE_MS = 5 * 60_000;
 
-/** Looks wherever the cluster's objects, and the `leads`, have their resources. It only reads. */
+/** Looks wherever the cluster's objects, the `leads` and the `templates` have their resources. It only reads. */
 export async function findOrphans(
   services: FinderServices,
   leads: readonly KubeObject[],
+  templates: readonly KubeObject[],
   signal: AbortSignal,
 ): Promise<Findings> {
-  const types = services.kinds.map(({ type }) => type);
-  const before = await Census.take(services.kube, types);
+  const before = await Census.take(services.kube, services.kinds);
   const search = new Search(services, signal);
-  for (const object of [...before.objects, ...leads]) {
+  for (const object of [...before.objects, ...templates, ...leads]) {
     const kind = services.kinds.find(({ type }) => isOfType(object, type));
     if (kind && before.served.includes(kind.type)) await search.around(kind, object);
     // In a cluster without the CRD, probably the wrong one, everything would look like an orphan.
     else if (kind) {
-      search.problems.set(kind.type.kind, `The CRD of ${kind.type.kind} is not installed`);
+      const problem = `The CRD of ${kind.type.kind} is not installed (${kind.type.apiVersion})`;
+      search.problems.set(problem, problem);
     }
   }
   // An object is made before its resource, so this census has the owner of all that was listed.
-  const after = await Census.take(services.kube, types);
+  const after = await Census.take(services.kube, services.kinds, templates);
   const orphans = [...search.sightings.values()].filter((each) => !after.hasOwnerOf(each));
   return {
-    orphans: orphans.map((each) => ({ ...each, wasLeftOnPurpose: after.wasLeftOnPurpose(each) })),
+    orphans: orphans.map((each) => ({
+      ...each,
+      wasLeftOnPurpose: after.wasLeftOnPurpose(each),
+      whyKeep: after.whyKeep(each),
+    })),
     scopes: [...search.scopes],
     problems: [...search.problems.values()],
     unsearched: [...search.unsearched],
@@ -118,11 +127,11 @@ class Search {
     const location = site
       ? site.location
       : await calls.make(caller, async (call) => spec && actuator.locate(call, spec));
-    await this.#listAt({ provider, actuator, caller }, inventory, location);
+    await this.#listAt({ provider, actuator, caller, type: kind.type }, inventory, location);
   }
 
   async #listAt(
-    way: Pick<Orphan, 'provider' | 'actuator' | 'caller'>,
+    way: Pick<Orphan, 'provider' | 'actuator' | 'caller' | 'type'>,
     inventory: Inventory<unknown>,
     location: unknown,
   ): Promise<void> {
@@ -131,6 +140,7 @@ class Search {
     const scope = `${provider} ${inventory.scope(location)}`;
     const attempt = JSON.stringify([
       scope,
+      way.type.apiVersion,
       caller.pass.object.metadata.namespace,
       caller.credentialsSecret,
     ]);

@@ -1,4 +1,4 @@
-import { moment, sleep, type Clock } from '../../base/clock.js';
+import { moment, monotonicMs, sleep, type Clock } from '../../base/clock.js';
 import type { Random } from '../../base/random.js';
 import { CloudError, isWait, unlessRefused } from '../contract/failure.js';
 import type { Absent, Present } from '../contract/observation.js';
@@ -23,6 +23,7 @@ export class Reaper {
   constructor(
     private readonly services: ReaperServices,
     private readonly orphan: Orphan,
+    private readonly isNamed: boolean,
   ) {
     const reader = {
       id: `orphan ${orphan.id}`,
@@ -31,12 +32,13 @@ export class Reaper {
       isEager: () => true,
     };
     this.#read = { since: moment(), direct: true, reader };
-    this.#giveUpAt = services.clock.now() + PATIENCE_MS;
+    this.#giveUpAt = monotonicMs(services.clock) + PATIENCE_MS;
   }
 
   /** Resolves with why it was spared, or with nothing once it is gone. */
   async run(): Promise<string | undefined> {
-    const { actuator } = this.orphan;
+    const { actuator, whyKeep } = this.orphan;
+    if (whyKeep !== undefined && !this.isNamed) return whyKeep;
     try {
       const seen = await this.#observe();
       if (seen.phase === 'absent') return 'it has gone already';
@@ -76,12 +78,11 @@ export class Reaper {
   }
 
   async #objectionFromCluster(): Promise<string | undefined> {
-    const census = await Census.take(
-      this.services.kube,
-      this.services.kinds.map(({ type }) => type),
-    );
+    const census = await Census.take(this.services.kube, this.services.kinds);
     if (census.hasOwnerOf(this.orphan)) return 'its object is back';
-    return census.wasLeftOnPurpose(this.orphan) ? 'it was left on purpose' : undefined;
+    return !this.isNamed && census.wasLeftOnPurpose(this.orphan)
+      ? 'it was left on purpose'
+      : undefined;
   }
 
   async #awaitEnd(id: string | undefined): Promise<void> {
@@ -110,7 +111,7 @@ export class Reaper {
   async #until<T>(probe: () => Promise<T | undefined>): Promise<T> {
     const { clock } = this.services;
     const { signal } = this.orphan.caller.pass;
-    while (clock.now() < this.#giveUpAt) {
+    while (monotonicMs(clock) < this.#giveUpAt) {
       const result = await unlessRefused(probe(), isWait);
       if (result !== undefined) return result;
       await sleep(clock, POLL_MS, signal);
