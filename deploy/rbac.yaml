@@ -40,14 +40,19 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get]
-  # Each request names one Secret, so resourceNames can narrow this.
+  # Secrets are read by name, so resourceNames can narrow this. The patch sets the finalizer
+  # that keeps credentials until the resources which need them are deleted.
   - apiGroups: ['']
     resources: [secrets]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
+  # To tell whether a Secret or a set is being deleted along with its namespace.
+  - apiGroups: ['']
+    resources: [namespaces]
+    verbs: [get]
   # Only for the kubeconfigs of AKS clusters.
   - apiGroups: ['']
     resources: [secrets]
-    verbs: [get, create, patch]
+    verbs: [get, create]
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
@@ -71,12 +76,36 @@ rules:
   # The notes of resources that were left on purpose.
   - apiGroups: ['']
     resources: [configmaps]
-    verbs: [create]
+    verbs: [list, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: cloud-actuator
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: cloud-actuator }
+subjects:
+  - { kind: ServiceAccount, name: cloud-actuator }
+---
+# A copy of each note, in a namespace that cannot be deleted.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: cloud-actuator-notes
+  namespace: kube-system
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [cloud-actuator-notes]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: cloud-actuator-notes
+  namespace: kube-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: cloud-actuator-notes }
 subjects:
   - { kind: ServiceAccount, name: cloud-actuator }

@@ -259,7 +259,9 @@ test('one paged list serves many Machines', async () => {
   expect(items.filter(inPhase('Provisioned'))).toHaveLength(100);
   expect(world.inserts).toHaveLength(100);
   expect(world.gce.calls.length / 100).toBeLessThanOrEqual(1.3);
-  expect(world.tap.writes.length / 100).toBe(6);
+  const writesOf = (...kinds) => world.tap.writes.filter(({ kind }) => kinds.includes(kind)).length;
+  expect(writesOf('Machine', 'Event') / 100).toBe(6);
+  expect(writesOf('Secret')).toBe(1);
 
   const before = { calls: world.gce.calls.length, writes: world.tap.writes.length };
   await world.clock.advance(10 * MINUTE);

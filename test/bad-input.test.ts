@@ -197,8 +197,13 @@ test('only Secrets that Machines name are read, and only while they do', async (
   await world.provision('b', { userDataSecret: { name: 'boot' } });
   const secretReads = world.tap.reads
     .filter(({ kind }) => kind === 'Secret')
-    .map(({ name }) => name);
-  expect(secretReads).toEqual(['gcp-credentials', 'boot']);
+    .map(({ name, labelSelector }) => name ?? labelSelector);
+  // The first finds those that still have our finalizer from an earlier run.
+  expect(secretReads).toEqual([
+    expect.stringMatching(/^cloud-actuator.dev\/used-by-machines-\w+$/),
+    'gcp-credentials',
+    'boot',
+  ]);
 
   for (const name of ['a', 'b']) {
     await world.delete(name);

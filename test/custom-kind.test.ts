@@ -130,7 +130,7 @@ test('an error that nobody classified is shown, and assumed to have taken effect
   const world = await PartWorld.start();
   world.refusal = new TypeError('A bug in the provider');
   await world.create(part('a'));
-  const { status } = await world.until('a', (object) => object.status?.reason === 'FailedCreate');
+  const { status } = await world.until('a', (object) => object.status?.reason === 'InternalError');
   expect(status.message).toBe('UnexpectedError: A bug in the provider');
   expect((await world.record('a')).attempt.state).toBe('open');
 });

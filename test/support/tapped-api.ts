@@ -53,7 +53,11 @@ export class TappedApi {
   }
 
   list(type, options) {
-    this.reads.push({ kind: type.kind, name: options?.name });
+    this.reads.push({
+      kind: type.kind,
+      name: options?.name,
+      labelSelector: options?.labelSelector,
+    });
     return this.#inner.list(type, options);
   }
 

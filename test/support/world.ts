@@ -92,10 +92,13 @@ export class World {
   async deleteSecret(name) {
     const { metadata, kind } = await this.kube.get(secretType, this.#name(name));
     await this.kube.delete(secretType, metadata);
+    // The manager has a finalizer on a Secret in use.
+    await eventually(async () => !(await unlessMissing(this.kube.get(secretType, metadata))));
     await this.#delivered({
       kind,
       metadata: { name, resourceVersion: Number(metadata.resourceVersion) + 1 },
     });
+    await this.clock.advance(0);
   }
 
   /** As `type reason: message`, in no particular order. */

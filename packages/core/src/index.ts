@@ -71,6 +71,7 @@ export {
   type Entries,
   type Labels,
 } from './cloud/labels.js';
+export { unreadableReply } from './cloud/replies.js';
 export { allPages } from './cloud/paging.js';
 export type { LookupCache } from './cloud/lookup-cache.js';
 export type { EventRecorder, Notice } from './runtime/events.js';
@@ -105,9 +106,16 @@ export {
 } from './actuation/decision/annotations.js';
 export type { Lifecycle, Sight } from './actuation/decision/facts.js';
 export { actuatorShape } from './actuation/contract/shape.js';
-export type { Assignment, History, Inheritance, Kind, News, Outcome } from './actuation/kind.js';
-export { identify } from './actuation/record/ownership.js';
-export { RECORD_ANNOTATION, type ResourceRecord, type Verdict } from './actuation/record/record.js';
+export type { Assignment, Inheritance, Kind, News, Outcome } from './actuation/kind.js';
+export { recordBackup, type History } from './actuation/record/backup.js';
+export { identify, marksOf } from './actuation/record/ownership.js';
+export {
+  leftATrace,
+  liveDependents,
+  RECORD_ANNOTATION,
+  type ResourceRecord,
+  type Verdict,
+} from './actuation/record/record.js';
 export { summarize, type Summary } from './actuation/reporting.js';
 export {
   REHEARSED,
@@ -210,7 +218,14 @@ export { Metrics } from './runtime/metrics.js';
 
 // Time, chance, errors and logs
 export { backoffDelay, type Backoff } from './base/backoff.js';
-export { monotonicMs, systemClock, timestamp, type Cancel, type Clock } from './base/clock.js';
+export {
+  monotonicMs,
+  systemClock,
+  timestamp,
+  withDeadline,
+  type Cancel,
+  type Clock,
+} from './base/clock.js';
 export { describeIssues, describePath, messageOf, propertyOf, SetupError } from './base/errors.js';
 export {
   createLogger,

@@ -137,7 +137,14 @@ function managed<Spec extends ResourceSpec, Input, Status extends object, State>
     finalizer: `${group}/resource`,
     lifecycle,
     assign: (object) => ({ provider: group, actuator, decode: () => definition.specOf(object) }),
-    history: (object) => ({ hasTrace: object.status?.id !== undefined, hasFailed: false }),
+    history: ({ status }) => ({
+      hasTrace: status?.id !== undefined,
+      hasFailed: false,
+      recordBackup: status?.recordBackup,
+    }),
+    wasSettled: ({ metadata, status }) =>
+      status?.observedGeneration === metadata.generation &&
+      status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') === true,
     present: (draft, outcome) =>
       Object.assign(draft, { status: statusAfter(draft.status, outcome, status) }),
   };

@@ -8,6 +8,7 @@ import type { Failure } from './contract/failure.js';
 import type { Verb } from './contract/target.js';
 import type { Lifecycle, Sight } from './decision/facts.js';
 import type { Move, Standing, Wait } from './decision/steps.js';
+import type { History } from './record/backup.js';
 import type { ResourceRecord } from './record/record.js';
 
 /** One Kubernetes type's side of the reconciler. It knows no cloud, and only `confirm` does I/O. */
@@ -26,6 +27,8 @@ export interface Kind<
   clusterId?(object: T): string | undefined;
   /** What the object's own fields say of its past, as after another controller or a restore. */
   history?(object: T): History;
+  /** Whether status shows that this very spec was found to match the resource. */
+  wasSettled?(object: T): boolean;
   isPaused?(object: T): boolean;
   /** The kind's own gates. */
   gate?(
@@ -60,6 +63,8 @@ export interface Kind<
 export interface Assignment<Spec, State> {
   readonly provider: string;
   readonly actuator: Actuator<Spec, State>;
+  /** What `decode` reads, as the user wrote it. Default: the object's `spec`. */
+  readonly source?: unknown;
   /** Throws a `CloudError` that names the field. */
   decode(): Spec;
   /** The resource that an earlier controller provisioned. Consulted only when there is no record. */
@@ -71,13 +76,6 @@ export interface Inheritance {
   readonly location?: unknown;
   /** Those that the object names, and that cannot be found from the resource once it has gone. */
   readonly dependents?: readonly Dependent[];
-}
-
-/** What an object shows of its past without a record. */
-export interface History {
-  /** It names a cloud resource. */
-  readonly hasTrace: boolean;
-  readonly hasFailed: boolean;
 }
 
 /** Something that happened in this pass, and is announced once. */

@@ -4,11 +4,11 @@ import { summarize } from './reporting.js';
 
 /** Counts what a pass came to. */
 export function measure(
-  { kind, memory, services: { metrics } }: Context,
+  { memory, services: { metrics, controller } }: Context,
   outcome: Outcome<unknown, unknown>,
 ): void {
-  const { news, standing, now, provider = '' } = outcome;
-  const controller = kind.type.kind;
+  const { news, standing, provider = '' } = outcome;
+  const now = memory.now();
   for (const item of news) {
     if (item.type === 'failure') {
       metrics.failures.inc({ controller, during: item.during, reason: item.failure.reason });

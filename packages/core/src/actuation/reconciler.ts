@@ -1,16 +1,19 @@
+import { StackLog } from '../base/stack-log.js';
+import { refusedWith } from '../kube/api.js';
 import { keyOf, type KubeObject } from '../kube/objects.js';
 import type { Action, Pass, Reconciler } from '../runtime/controller.js';
 import type { ResourceSpec } from './contract/actuator.js';
-import { describeFailure, isWait } from './contract/failure.js';
+import { API_ERROR, describeFailure, isWait } from './contract/failure.js';
 import type { Standing } from './decision/steps.js';
 import type { Kind, News, Outcome } from './kind.js';
 import { measure } from './measuring.js';
 import { actuate } from './pass/actuate.js';
 import { isShared } from './pass/assess.js';
-import { Context, readerId, type ActuationServices } from './pass/context.js';
+import { apiFailure, Context, readerId, type ActuationServices } from './pass/context.js';
 import { Memory } from './pass/memory.js';
+import type { Edit } from './pass/scope.js';
 import { isUnfinished, readSubject, type Subject } from './pass/subject.js';
-import { isRecorded } from './record/record.js';
+import { isRecorded, leftATrace, RECORD_ANNOTATION } from './record/record.js';
 import { noticeOf } from './reporting.js';
 
 /** No cloud shows the effect of a call sooner. */
@@ -24,6 +27,7 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   readonly #kind: Kind;
   readonly #services: ActuationServices;
   readonly #memories = new Map<string, Memory>();
+  readonly #stacks = new StackLog();
 
   constructor(kind: Kind, services: ActuationServices) {
     this.#kind = kind;
@@ -33,7 +37,10 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   async reconcile(pass: Pass<KubeObject>): Promise<Action> {
     const memory =
       this.#memories.get(pass.key) ??
-      new Memory({ isUnfinished: this.isUnfinished(pass.object), isAsAtStart: pass.isAsAtStart });
+      new Memory(
+        { isUnfinished: this.isUnfinished(pass.object), isAsAtStart: pass.isAsAtStart },
+        this.#services.clock,
+      );
     this.#memories.set(pass.key, memory);
     const context = new Context(this.#kind, pass, memory, this.#services);
     memory.lane = laneOf(pass.object, context.subject);
@@ -42,12 +49,20 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
     });
     const outcome = conclude(context, standing);
     context.log.debug('Pass ended', { standing: standing.type });
+    for (const item of [standing, ...outcome.news]) {
+      const stack = 'failure' in item ? item.failure.stack : undefined;
+      if (stack !== undefined) this.#stacks.once(context.log, stack);
+    }
+    if (standing.type !== 'looking') {
+      const isDenied = standing.type === 'trouble' && standing.failure.reason === 'denied';
+      this.#services.secretKeeper?.noteDenied(pass.key, isDenied);
+    }
+
     try {
       const unserved = unservedGeneration(context, standing);
       if (unserved === undefined || unserved !== memory.unservedGeneration) {
-        collectEdits(context, outcome);
+        await write(context, outcome);
       }
-      await context.scope.close();
       memory.unservedGeneration = unserved;
     } finally {
       context.secrets.close();
@@ -56,6 +71,8 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
       measure(context, outcome);
       await announce(context, outcome);
     }
+    // The controller announces this, and backs off.
+    if (context.apiError) throw context.apiError;
     return nextAction(context, outcome);
   }
 
@@ -71,7 +88,7 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
   forget(key: string): void {
     this.#memories.get(key)?.discard();
     this.#memories.delete(key);
-    this.#services.secrets.keepOnly(readerId(this.#kind.type.kind, key), new Set());
+    this.#services.secrets.keepOnly(readerId(this.#services.controller, key), new Set());
     this.#kind.forget?.(key);
   }
 }
@@ -93,9 +110,8 @@ function conclude(context: Context, standing: Standing): Outcome<ResourceSpec, u
     memory.isLookingAgain = false;
     memory.isEager = standing.type === 'wait' && standing.on === 'cloud';
   }
-  const { now } = context.circumstances;
   return {
-    now,
+    now: context.services.clock.now(),
     generation: context.pass.object.metadata.generation,
     standing,
     record,
@@ -120,7 +136,9 @@ function freshNews({ memory, news, record }: Context, standing: Standing): News[
   } else if (standing.type !== 'looking') {
     memory.lastComplaint = undefined;
   }
-  return fresh.filter((item) => item.type !== 'failure' || !isWait(item.failure));
+  return fresh.filter(
+    (item) => item.type !== 'failure' || !(isWait(item.failure) || item.failure.code === API_ERROR),
+  );
 }
 
 /**
@@ -132,25 +150,52 @@ function unservedGeneration({ subject, pass }: Context, standing: Standing): num
   return isUnserved ? pass.object.metadata.generation : undefined;
 }
 
-function collectEdits(context: Context, outcome: Outcome<ResourceSpec, unknown>): void {
-  const { kind, scope, subject, services } = context;
-  const { standing, record } = outcome;
+async function write(context: Context, outcome: Outcome<ResourceSpec, unknown>): Promise<void> {
+  const { kind, scope, services } = context;
   // The object now belongs to the next leader.
   if (!services.leadership.isHeld()) return;
-  const isWorthKeeping = record.site !== undefined || record.verdict !== undefined;
-  const hasLearned =
-    standing.type !== 'paused' && (standing.type !== 'looking' || record !== subject.record);
+  const keepRecord = recordEdit(context, outcome);
   scope.edit((draft) => {
+    keepRecord(draft);
+    kind.present(draft, outcome);
+  });
+  try {
+    await scope.close();
+  } catch (error) {
+    if (!refusedWith(error, 409)) {
+      const standing = { type: 'trouble', during: 'update', failure: apiFailure(error) } as const;
+      await scope.salvage(keepRecord, (draft) => kind.present(draft, { ...outcome, standing }));
+    }
+    throw error;
+  }
+}
+
+/** Sets or removes the finalizer, and stores the record. */
+function recordEdit(
+  context: Context,
+  { standing, record }: Outcome<ResourceSpec, unknown>,
+): Edit<KubeObject> {
+  const { kind, subject, pass } = context;
+  if (standing.type === 'paused') return () => undefined;
+  const hasLearned = standing.type !== 'looking' || record !== context.initialRecord;
+  // After `kubectl replace` or a restore, a deletion would leak the resource until these are back.
+  const mayExist = leftATrace(record) || subject.unexplainedTrace;
+  const wasDropped =
+    subject.recordText !== undefined &&
+    subject.recordText !== pass.object.metadata.annotations?.[RECORD_ANNOTATION];
+  const isWorthKeeping = record.site !== undefined || record.verdict !== undefined;
+  return (draft) => {
     if (standing.type === 'released') {
       draft.metadata.finalizers = draft.metadata.finalizers?.filter(
         (name) => name !== kind.finalizer,
       );
-    } else if (hasLearned) {
+    } else if (hasLearned || mayExist) {
       context.hold(draft);
     }
-    if (hasLearned && isWorthKeeping && subject.isRecordSound) context.annotate(draft, record);
-    kind.present(draft, outcome);
-  });
+    if ((hasLearned || wasDropped) && isWorthKeeping && subject.isRecordSound) {
+      context.annotate(draft, record);
+    }
+  };
 }
 
 async function announce(
@@ -164,9 +209,10 @@ async function announce(
 }
 
 function nextAction(
-  { news }: Context,
-  { standing, sight, now }: Outcome<ResourceSpec, unknown>,
+  { news, memory, recheckSoon }: Context,
+  { standing, sight }: Outcome<ResourceSpec, unknown>,
 ): Action {
+  const now = memory.now();
   switch (standing.type) {
     case 'trouble':
       return standing.retryAt === undefined
@@ -174,7 +220,7 @@ function nextAction(
         : { type: 'requeue', afterMs: standing.retryAt - now };
     case 'looking':
       // It is woken sooner. This only guards against a provider that never does so.
-      return { type: 'requeue', afterMs: WHILE_IDLE_MS };
+      return { type: 'requeue', afterMs: recheckSoon ? AFTER_MUTATION_MS : WHILE_IDLE_MS };
     case 'paused':
     case 'failed':
     case 'released':

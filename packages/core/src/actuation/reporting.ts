@@ -1,6 +1,12 @@
 // The words in which any kind's outcome reaches people.
 import type { Notice } from '../runtime/events.js';
-import { describeFailure, isWait, type Failure } from './contract/failure.js';
+import {
+  API_ERROR,
+  describeFailure,
+  INTERNAL_ERROR,
+  isWait,
+  type Failure,
+} from './contract/failure.js';
 import type { Verb } from './contract/target.js';
 import type { News, Outcome } from './kind.js';
 
@@ -65,6 +71,8 @@ function summarizeFailure(failure: Failure, during: Verb | 'observe'): Summary {
 }
 
 function failedReason(failure: Failure, during: Verb | 'observe'): string {
+  if (failure.code === INTERNAL_ERROR) return 'InternalError';
+  if (failure.code === API_ERROR) return 'FailedWrite';
   return during === 'observe' && failure.reason === 'invalid'
     ? 'FailedValidate'
     : `Failed${TITLES[during]}`;

@@ -5,6 +5,7 @@ import { timestamp } from '../base/clock.js';
 import { conditionSchema, withStandardCondition, type Finding } from '../kube/conditions.js';
 import type { PrinterColumn } from '../kube/crd.js';
 import type { Outcome } from './kind.js';
+import { recordBackup } from './record/backup.js';
 import { summarize, type Summary } from './reporting.js';
 
 /** The fields that the framework keeps in the status of a defined kind. */
@@ -12,6 +13,10 @@ export const resourceStatusSchema = z.object({
   observedGeneration: z.int().optional(),
   id: z.string().describe("The resource's id in its cloud.").optional(),
   provisioningState: z.string().optional(),
+  recordBackup: z
+    .string()
+    .describe('Where the resource is, in case the record annotation is lost.')
+    .optional(),
   conditions: z
     .array(conditionSchema.extend({ observedGeneration: z.int().optional() }))
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
@@ -47,6 +52,7 @@ export function statusAfter<State>(
     ...(isKnown
       ? seen && { ...describe?.(seen.state), id: seen.id, provisioningState: seen.providerState }
       : before),
+    recordBackup: recordBackup(outcome.record) ?? (isKnown ? undefined : before?.recordBackup),
     observedGeneration,
     conditions: withStandardCondition(
       before?.conditions,

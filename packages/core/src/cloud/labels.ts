@@ -11,25 +11,34 @@ export type Entries = ReadonlyMap<string, string>;
 /** The label that holds the owner's digest, for filtering a list. */
 export const OWNER_MARK = 'cloud-actuator-owner';
 const CLUSTER_MARK = 'cloud-actuator-cluster';
+const UID_MARK = 'cloud-actuator-uid';
+const STANDALONE_MARK = 'cloud-actuator-standalone';
 const ATTEMPT_MARK = 'cloud-actuator-attempt';
 
 /** The labels that carry these marks, for a create or an adoption to write. */
-export function markLabels({ owner, cluster }: Marks, attempt?: string): Labels {
+export function markLabels({ owner, cluster, uid, standalone }: Marks, attempt?: string): Labels {
   return {
     [OWNER_MARK]: owner,
     ...(cluster !== undefined && { [CLUSTER_MARK]: cluster }),
+    ...(uid !== undefined && { [UID_MARK]: uid }),
+    ...(standalone && { [STANDALONE_MARK]: 'true' }),
     ...(attempt !== undefined && { [ATTEMPT_MARK]: attempt }),
   };
 }
 
 /** The marks among a resource's labels. */
 export function marksIn(labels: Labels): Partial<Marks> {
-  return { owner: labels[OWNER_MARK], cluster: labels[CLUSTER_MARK] };
+  return {
+    owner: labels[OWNER_MARK],
+    cluster: labels[CLUSTER_MARK],
+    uid: labels[UID_MARK],
+    ...(labels[STANDALONE_MARK] === 'true' && { standalone: true }),
+  };
 }
 
 /** A spec must not set one, or it could disown its resource or claim it for another. */
 export function isMark(key: string): boolean {
-  return [OWNER_MARK, CLUSTER_MARK, ATTEMPT_MARK].includes(key);
+  return [OWNER_MARK, CLUSTER_MARK, UID_MARK, STANDALONE_MARK, ATTEMPT_MARK].includes(key);
 }
 
 /** What must change in a collection. */

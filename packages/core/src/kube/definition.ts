@@ -15,6 +15,8 @@ export interface Definition<T extends KubeObject = KubeObject> {
 
 /** Names an object in its child's namespace. */
 export interface Parent {
+  /** Default: the child's own group, else any. */
+  readonly apiVersion?: string;
   readonly kind: string;
   readonly name: string;
 }

@@ -6,10 +6,11 @@ import { Calls } from '../actuation/calls.js';
 import { Keepsakes } from '../actuation/keepsakes.js';
 import { Families } from '../actuation/pass/families.js';
 import { ResourceReconciler } from '../actuation/reconciler.js';
+import { SecretKeeper } from '../actuation/secrets/keeper.js';
 import { digest } from '../base/random.js';
 import { CloudKit } from '../cloud/cloud-kit.js';
 import { Caches } from '../kube/caches.js';
-import type { KubeObject } from '../kube/objects.js';
+import type { KubeObject, ResourceType } from '../kube/objects.js';
 import type { WatchCache, WatchServices } from '../kube/watch-cache.js';
 import { Controller, type Reconciler } from '../runtime/controller.js';
 import type { ControllerDefinition, Outlook } from '../runtime/definition.js';
@@ -32,7 +33,8 @@ export interface Parts extends Pick<Registrations, 'kinds' | 'definitions'> {
   readonly unsafeToPlan: readonly string[];
   readonly calls: Calls;
   readonly caches: readonly WatchCache<KubeObject>[];
-  readonly controllers: readonly Controller<KubeObject>[];
+  /** What runs while the manager leads. */
+  readonly controllers: readonly Pick<Controller<KubeObject>, 'start' | 'stop' | 'isIdle'>[];
   readonly secrets: SecretStore;
   readonly election?: LeaderElection;
 }
@@ -66,6 +68,7 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
       options.ownNamespace ?? options.leaderElection?.namespace ?? options.namespace ?? 'default',
     ),
     isRehearsal: options.rehearse === true,
+    isStandalone: options.standalone === true,
     onOutcome: options.onOutcome,
     createTimeoutMs: options.createTimeoutMs ?? DEFAULTS.createTimeoutMs,
   };
@@ -97,10 +100,29 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
       services,
     );
   };
+  // Otherwise the objects are copies in memory.
+  const runsForReal = !services.isRehearsal && !services.isStandalone;
+  const notesBackUp = {
+    isIdle: true,
+    // It ends with the shutdown signal.
+    start: () => void services.keepsakes.backUp(foundation),
+    stop: () => Promise.resolve(),
+  };
   const controllers = [
-    ...kinds.map((kind) => control(kind.type.kind, kind, new ResourceReconciler(kind, services))),
+    ...(runsForReal && kinds.length > 0 ? [notesBackUp] : []),
+    ...kinds.flatMap((kind) => {
+      const controller = distinctName(kind.type, kinds);
+      const secretKeeper = !runsForReal
+        ? undefined
+        : new SecretKeeper(caches.of(kind.type), kind.finalizer, {
+            ...services,
+            namespace: options.namespace,
+          });
+      const reconciler = new ResourceReconciler(kind, { ...services, controller, secretKeeper });
+      return [...(secretKeeper ? [secretKeeper] : []), control(controller, kind, reconciler)];
+    }),
     ...plain
-      .filter(({ isSafeToPlan }) => isSafeToPlan === true || !services.isRehearsal)
+      .filter(({ isSafeToPlan }) => isSafeToPlan === true || runsForReal)
       .map((definition) => control(definition.name, definition, definition)),
   ];
   return {
@@ -113,6 +135,12 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
     election,
     secrets: services.secrets,
   };
+}
+
+/** The kind's name, with its group where another kind has that name too. */
+function distinctName({ kind, apiVersion }: ResourceType, kinds: Registrations['kinds']): string {
+  const isShared = kinds.filter(({ type }) => type.kind === kind).length > 1;
+  return isShared ? `${kind}.${apiVersion.split('/')[0] ?? ''}` : kind;
 }
 
 function createElection(

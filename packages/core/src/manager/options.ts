@@ -38,6 +38,8 @@ export interface ManagerOptions {
   readonly healthAddress?: ListenAddress;
   /** Decides and passes the gate, but sends no write to a cloud. Writes to `kube` still happen. Default: false. */
   readonly rehearse?: boolean;
+  /** For objects that are in no cluster. Their resources are marked so that they are not taken for orphans, and only the plain controllers with `isSafeToPlan` run. Default: false. */
+  readonly standalone?: boolean;
   /** Hears what each pass over a cloud resource came to. */
   readonly onOutcome?: (object: KubeObject, outcome: Outcome<unknown, unknown>) => void;
   /** Default: JSON on standard error. */

@@ -14,6 +14,8 @@ interface Entry {
   readonly cache: WatchCache<SecretObject>;
   /** Each user's wake-up call. */
   readonly users: Map<string, () => void>;
+  /** The users that hear of every change. */
+  readonly followers: Set<string>;
   secret?: Secret;
   cancelClosing?: Cancel;
 }
@@ -50,6 +52,26 @@ export class SecretStore {
     }
   }
 
+  /** Like `read`, but it gives the object, and `wake` is also called when only its metadata changes. */
+  async follow(
+    user: string,
+    namespace: string,
+    name: string,
+    wake: () => void,
+  ): Promise<SecretObject | undefined> {
+    const reading = this.read(user, namespace, name, wake);
+    const key = keyOf({ namespace, name });
+    const entry = this.#entries.get(key);
+    entry?.followers.add(user);
+    await reading;
+    return entry?.cache.get(key);
+  }
+
+  /** Takes the result of a write, so that no later read returns the version before it. */
+  remember(secret: SecretObject): void {
+    this.#entries.get(keyOf(secret.metadata))?.cache.remember(secret);
+  }
+
   /** Ends the user's interest in all Secrets but those with these `namespace/name` keys. */
   keepOnly(user: string, kept: ReadonlySet<string>): void {
     const keys = this.#keysByUser.get(user) ?? new Set<string>();
@@ -67,11 +89,11 @@ export class SecretStore {
 
   #open(namespace: string, name: string): Entry {
     const cache = new WatchCache(secretType, { namespace, name }, this.#services);
-    const entry: Entry = { cache, users: new Map() };
+    const entry: Entry = { cache, users: new Map(), followers: new Set() };
     cache.onChange(({ before, after }) => {
-      if (before && after && isDeepStrictEqual(before.data, after.data)) return;
-      entry.secret = after && decode(after);
-      for (const wake of entry.users.values()) wake();
+      const hasNewData = !before || !after || !isDeepStrictEqual(before.data, after.data);
+      if (hasNewData) entry.secret = after && decode(after);
+      for (const [user, wake] of entry.users) if (hasNewData || entry.followers.has(user)) wake();
     });
     this.#entries.set(keyOf({ namespace, name }), entry);
     return entry;
@@ -79,6 +101,7 @@ export class SecretStore {
 
   #release(user: string, key: string): void {
     const entry = this.#entries.get(key);
+    entry?.followers.delete(user);
     if (!entry?.users.delete(user) || entry.users.size > 0) return;
     entry.cancelClosing = this.#services.clock.after(LINGER_MS, () => {
       if (entry.users.size === 0) void this.#close(key);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import {
   copyJson,
   describeFailure,
+  recordBackup,
   timestamp,
   withCondition,
   withStandardCondition,
@@ -43,6 +44,7 @@ export function presentMachine(
   if (outcome.standing.type !== 'paused') {
     if (!isBeingDeletedQuickly(machine, outcome)) showInstance(machine, status, outcome);
     showPhase(machine, status, outcome);
+    if (provider) showBackup(status, outcome, provider);
     if (provider) showCreation(status, createdCondition(provider.createdCondition, outcome), now);
     findings.push(
       instanceExistsCondition(outcome),
@@ -192,6 +194,20 @@ function showInterruptible(machine: Machine): void {
 
 function showState({ metadata }: Machine, state: string): void {
   (metadata.annotations ??= {})[Annotations.instanceState] = state;
+}
+
+/** Once status has the providerID, that says where the instance is, if the provider can read it. */
+function showBackup(
+  status: MachineStatus,
+  { record }: MachineOutcome,
+  provider: MachineProvider,
+): void {
+  const isRedundant =
+    provider.inherited !== undefined && status.providerStatus?.providerID !== undefined;
+  const backup = isRedundant ? undefined : recordBackup(record);
+  if (backup !== undefined || status.providerStatus) {
+    status.providerStatus = { ...status.providerStatus, recordBackup: backup };
+  }
 }
 
 function showCreation(status: MachineStatus, finding: Finding | undefined, now: string): void {

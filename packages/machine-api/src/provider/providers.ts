@@ -8,6 +8,7 @@ import {
   type Inheritance,
 } from '@cloud-actuator/core';
 import { z } from 'zod';
+import { reportedProviderId } from '../machine/history.js';
 import { clusterIdOf, type Machine } from '../machine/schema.js';
 import { Labels } from '../names.js';
 import type { Instance, InstanceSpec, MachineProvider } from './provider.js';
@@ -60,6 +61,7 @@ export class Providers {
     return {
       provider: provider.name,
       actuator: provider.actuator,
+      source: [machine.spec?.providerSpec?.value, clusterIdOf(machine)],
       decode: () => decode(provider, machine),
       inherited: (spec) => inherited(provider, machine, spec),
     };
@@ -140,8 +142,9 @@ function inherited(
   machine: Machine,
   spec: InstanceSpec,
 ): Inheritance | undefined {
-  const named = provider.inherited?.(machine, spec);
+  const providerID = reportedProviderId(machine) ?? machine.spec?.providerID;
+  const named = provider.inherited?.({ ...machine, spec: { ...machine.spec, providerID } }, spec);
   if (named) return named;
-  if (machine.spec?.providerID) return provider.inherited ? undefined : {};
+  if (providerID) return provider.inherited ? undefined : {};
   return machine.status?.addresses?.length ? {} : undefined;
 }

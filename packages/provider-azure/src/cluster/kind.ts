@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
-  identify,
+  marksOf,
   waitForObject,
   watching,
   wishesOf,
@@ -91,7 +91,7 @@ export class ManagedClusterKind implements Kind<ManagedCluster, ClusterPlan, Arm
       .poolsOf(cluster)
       .filter(isAwaitingCluster)
       .toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
-    return pool && { spec: decodePool(pool, cluster), marks: { owner: identify(pool).owner } };
+    return pool && { spec: decodePool(pool, cluster), marks: marksOf(pool) };
   }
 }
 

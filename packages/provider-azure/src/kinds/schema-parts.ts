@@ -52,7 +52,7 @@ export function validations(
     return [rule, `${field} cannot be changed`];
   });
   const marks: Validation = [
-    "!has(self.tags) || !['cloud-actuator-owner', 'cloud-actuator-cluster', 'cloud-actuator-attempt'].exists(key, key in self.tags)",
+    "!has(self.tags) || !['cloud-actuator-owner', 'cloud-actuator-cluster', 'cloud-actuator-uid', 'cloud-actuator-attempt'].exists(key, key in self.tags)",
     'tags cannot set the marks of ownership',
   ];
   return celRules([...frozen, marks, ...rules]);

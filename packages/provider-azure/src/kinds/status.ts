@@ -34,6 +34,9 @@ type Why = Required<Pick<Finding, 'reason' | 'message'>> & Pick<Finding, 'severi
 /** Waits for the resource itself, whose words give way to ARM's name for its state. */
 const OWN_WORK = ['Creating', 'Updating', 'Deleting', 'ResourceBusy'];
 
+/** Failures that have no code of Azure's to show. */
+const NOT_AZURES = ['InternalError', 'FailedWrite'];
+
 export function presentStatus<Status extends CommonStatus, State>(
   draft: KubeObject & { status?: Status },
   outcome: Outcome<unknown, State>,
@@ -77,8 +80,9 @@ function fieldsOf({ progress, ...fields }: CommonStatus & { progress: Progress }
 
 function explain(summary: Summary, { standing, sight }: AnyOutcome, noun: string): Why | undefined {
   if (summary.settled) return undefined;
-  if (standing.type === 'trouble' && !isWait(standing.failure)) return failed(standing.failure);
   const { reason, message } = summary;
+  if (NOT_AZURES.includes(reason)) return { reason, message, severity: 'Warning' };
+  if (standing.type === 'trouble' && !isWait(standing.failure)) return failed(standing.failure);
   const isBusy = sight?.phase === 'busy' || sight?.phase === 'deleting';
   return isBusy && OWN_WORK.includes(reason)
     ? { reason, message: `The ${noun} is ${sight.providerState}` }

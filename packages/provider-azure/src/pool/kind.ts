@@ -97,6 +97,14 @@ export class AgentPoolKind implements Kind<AgentPool, PoolSpec, PoolState> {
     );
   }
 
+  /** Whether a pool is deleted or left rests on its cluster's annotations. */
+  async confirm(pool: AgentPool, signal: AbortSignal): Promise<boolean> {
+    const cached = this.#family.clusterOf(pool);
+    const name = { namespace: pool.metadata.namespace, name: pool.spec.clusterRef.name };
+    const live = await this.#family.clusters.readLive(name, { signal });
+    return live?.metadata.resourceVersion === cached?.metadata.resourceVersion;
+  }
+
   present(draft: AgentPool, outcome: Outcome<PoolSpec, PoolState>): void {
     presentStatus(draft, outcome, 'pool', ({ armId, pool }) => ({
       progress: pool,
@@ -128,6 +136,10 @@ function clusterGate(cluster: ManagedCluster | undefined): Wait | undefined {
   if (paused) return waitForObject('ClusterPaused', `Waiting for ${name}, which is paused`);
   if (policy === 'observe' || policy === 'unknown') {
     return waitForObject('ObserveOnly', `The policy of ${name} allows no writes`);
+  }
+  // A namesake from another management cluster has the same owner mark, so only its object can tell.
+  if (cluster.status?.id === undefined) {
+    return waitForObject('ClusterNotOwned', `Waiting for ${name} to own its cluster`);
   }
   return cluster.metadata.deletionTimestamp === undefined
     ? undefined

@@ -15,9 +15,22 @@ test("another copy of core's error is recognised by its registered symbol", () =
 test.each([
   ['text', 'text'],
   [undefined, 'Unknown error'],
-  [{ message: '', code: 'ECONNREFUSED' }, 'ECONNREFUSED'],
+  [{ message: '', code: 'EBADF' }, 'EBADF'],
 ])('anything else that is thrown, such as %j, is still readable', (thrown, message) => {
-  expect(toFailure(thrown)).toEqual({ reason: 'unavailable', code: 'UnexpectedError', message });
+  expect(toFailure(thrown)).toMatchObject({
+    reason: 'unavailable',
+    code: 'UnexpectedError',
+    message,
+  });
+});
+
+test('a failed connection is no internal error, however it is wrapped', () => {
+  const error = new TypeError('fetch failed', { cause: { code: 'ECONNRESET' } });
+  expect(toFailure(error)).toEqual({
+    reason: 'unavailable',
+    code: 'ECONNRESET',
+    message: 'fetch failed',
+  });
 });
 
 test('a circle of causes ends', () => {

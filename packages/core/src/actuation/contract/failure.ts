@@ -32,11 +32,19 @@ export interface Failure {
   readonly mayHaveTakenEffect?: boolean;
   /** Set by the framework on throttling or a conflict that is more than a passing wait. */
   readonly isSerious?: boolean;
+  /** Set by the framework on an internal error, for the log. It is never stored. */
+  readonly stack?: string;
 }
 
 /** Registered globally, so that an error from another copy of this package is recognised. */
 const FAILURE = Symbol.for('cloud-actuator.failure');
 const DEEPEST_CAUSE = 10;
+/** The code of an error that nobody classified, which is a bug of ours or a plugin's. */
+export const INTERNAL_ERROR = 'UnexpectedError';
+/** The code of a request about the object itself that the API server refused or did not answer. */
+export const API_ERROR = 'KubernetesApiError';
+/** Node's and undici's codes for a connection that failed. */
+const NETWORK_CODE = /^(ECONN\w+|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EPIPE|E\w+UNREACH|UND_ERR_\w+)$/;
 /** Keeps the record, conditions and events small whatever a cloud sends. */
 const LONGEST_MESSAGE = 1000;
 
@@ -72,24 +80,31 @@ export function networkFailure(error: unknown, signal: AbortSignal): Failure {
 
 /** The failure that an error or one of its causes carries, if any does. */
 export function findFailure(error: unknown): Failure | undefined {
-  let link = error;
-  for (let depth = 0; link !== undefined && depth < DEEPEST_CAUSE; depth++) {
-    const failure = propertyOf(link, FAILURE);
-    if (failure !== undefined) return failure as Failure;
-    link = propertyOf(link, 'cause');
-  }
-  return undefined;
+  return causesOf(error)
+    .map((link) => propertyOf(link, FAILURE) as Failure | undefined)
+    .find(Boolean);
 }
 
 /** An error that nobody classified may pass, and may have taken effect. */
 export function toFailure(error: unknown): Failure {
-  return (
-    findFailure(error) ?? {
-      reason: 'unavailable',
-      code: 'UnexpectedError',
-      message: messageOf(error),
-    }
-  );
+  const failure = findFailure(error);
+  if (failure) return failure;
+  const unclassified = { reason: 'unavailable', message: messageOf(error) } as const;
+  const code = causesOf(error)
+    .map((link) => propertyOf(link, 'code'))
+    .find((each) => typeof each === 'string' && NETWORK_CODE.test(each));
+  if (typeof code === 'string') return { ...unclassified, code };
+  const stack = propertyOf(error, 'stack');
+  return { ...unclassified, code: INTERNAL_ERROR, ...(typeof stack === 'string' && { stack }) };
+}
+
+function causesOf(error: unknown): unknown[] {
+  const chain = [];
+  for (let link = error; link !== undefined && chain.length < DEEPEST_CAUSE;) {
+    chain.push(link);
+    link = propertyOf(link, 'cause');
+  }
+  return chain;
 }
 
 /** The result, or `undefined` if the call fails in the expected way, as for something that is gone. */

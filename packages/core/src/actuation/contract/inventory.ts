@@ -1,3 +1,4 @@
+import type { Dependent } from './dependents.js';
 import type { Call, Marks } from './target.js';
 
 /** Lists resources by their marks, for finding those that no object stands for. */
@@ -16,6 +17,8 @@ export interface Marked<Location = unknown> {
   readonly name: string;
   readonly location: Location;
   readonly marks: Partial<Marks>;
+  /** What was made for it, such as a dedicated host. It is detached when the orphan is deleted. */
+  readonly dependents?: readonly Dependent[];
   /** When it was made, or last started. Absent if the cloud does not say. */
   readonly createdAt?: number;
 }

@@ -36,11 +36,15 @@ export interface Secrets {
   redact(secret: Secret): void;
 }
 
-/** What a resource carries to show whose it is. They survive a restore that changes uids. */
+/** What a resource carries to show whose it is. A provider stores and returns all of them. */
 export interface Marks {
   /** A digest of the object's kind, namespace and name. */
   readonly owner: string;
   readonly cluster?: string;
+  /** For a kind with no cluster id: the uid that the object had when it made or adopted the resource. */
+  readonly uid?: string;
+  /** It was made with no object in any cluster, as by `machine create`. It is no part of the claim. */
+  readonly standalone?: boolean;
 }
 
 /** What an answer must satisfy. An actuator that always asks the cloud itself can ignore it. */

@@ -18,6 +18,7 @@ import {
   mayBeFlicker,
   mayBeRemnant,
   mayLand,
+  mayLandUnrecorded,
   type Facts,
   type Seen,
 } from './facts.js';
@@ -28,7 +29,7 @@ import { isMove, WAIT_FOR, type Step } from './steps.js';
 export function whenAbsent(facts: Facts, sight: Absent): Step {
   const { record } = facts;
   if (record.operation) return waitForOperation(record.operation);
-  if (sight.arriving) return WAIT_FOR.create;
+  if (sight.arriving || mayLandUnrecorded(facts)) return WAIT_FOR.create;
   if (mayBeFlicker(facts, sight)) return NOT_VISIBLE;
   if (record.existed && facts.lifecycle.whenLost === 'fail') {
     return fail('lost', sight.cause ?? LOST);

@@ -9,6 +9,7 @@ import {
   canGiveUp,
   hasFailed,
   isImpostor,
+  isStranger,
   mayBeFlicker,
   mayLand,
   type Blind,
@@ -62,7 +63,7 @@ function whenFailed(facts: Facts): Step {
   const { sight, record } = facts;
   if (sight.phase === 'pending') return { type: 'looking' };
   if (sight.phase === 'blind') return whenBlind(facts, sight);
-  if (sight.phase !== 'absent') return { type: 'failed' };
+  if (sight.phase !== 'absent') return clearBehindStranger(facts, sight) ?? { type: 'failed' };
   if (record.operation) return waitForOperation(record.operation);
   return mayLand(facts)
     ? CREATE_IN_FLIGHT
@@ -85,9 +86,20 @@ function whenForeign(facts: Facts, sight: Seen<unknown>): Step {
   if (facts.deletingSince !== undefined) {
     // Where names are not unique, ours may be right behind it.
     const wait = id === facts.record.id ? undefined : waitForOurs(facts, sight);
-    // Its dependents, if it has any, have passed to its new owner along with it.
-    return wait ?? { type: 'release', leaving: 'it is not ours' };
+    return (
+      wait ?? clearBehindStranger(facts, sight) ?? { type: 'release', leaving: 'it is not ours' }
+    );
   }
   const message = `A resource of this name (id ${id}) exists, and is not marked as this object's. To take it over, add the annotation ${ADOPT_ANNOTATION}`;
-  return { type: 'stuck', reason: 'NotOwned', message };
+  return clearBehindStranger(facts, sight) ?? { type: 'stuck', reason: 'NotOwned', message };
+}
+
+/**
+ * Releases what was made for a create that a stranger has got ahead of. Memberships stay, since one
+ * that goes by name is now the stranger's. A resource that another object has adopted takes all its
+ * dependents along.
+ */
+function clearBehindStranger(facts: Facts, sight: Seen<unknown>): Step | undefined {
+  const step = isStranger(facts, sight) ? clearDependents(facts, ['before']) : undefined;
+  return step && (waitForOurs(facts, sight) ?? step);
 }

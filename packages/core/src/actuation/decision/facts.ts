@@ -88,10 +88,25 @@ export function mayBeFlicker(
 /** A create that the cloud accepted is awaited as long as it would be for a live object. */
 export function mayLand(facts: Situation): boolean {
   const { attempt } = facts.record;
+  if (mayLandUnrecorded(facts)) return true;
   if (!attempt || attempt.state === 'failed') return false;
   const isAwaited =
     attempt.state === 'accepted' && canGiveUp(facts) && facts.now < createDeadline(facts);
   return isAwaited || facts.now < attempt.heardAt + facts.landingMs;
+}
+
+/** The record was lost during a create, whose token is no longer known. */
+export function mayLandUnrecorded({
+  record: { recordLostAt },
+  now,
+  landingMs,
+}: Situation): boolean {
+  return recordLostAt !== undefined && now < recordLostAt + landingMs;
+}
+
+/** Whether this is not the resource that the record's dependents were made for. */
+export function isStranger({ record }: Situation, { id, claim }: Seen<unknown>): boolean {
+  return claim === 'foreign' && (record.id === undefined ? !record.existed : record.id !== id);
 }
 
 /**

@@ -5,16 +5,23 @@ import { LOST } from '../decision/common-steps.js';
 import { decide } from '../decision/decide.js';
 import type { Seen, Sight } from '../decision/facts.js';
 import type { Step } from '../decision/steps.js';
-import { changesOf, fixedDigests } from '../record/changes.js';
+import { changesOf, compareFixedFields } from '../record/changes.js';
 import { allEnrolled } from '../record/dependent-transitions.js';
 import { converged, lost } from '../record/transitions.js';
 import type { Context } from './context.js';
+import { sourceOf } from './subject.js';
 import { survey, type Reach } from './survey.js';
 
 const RECHECK_AFTER_MS = 5 * 60_000;
 
 export async function look(context: Context, reach: Reach): Promise<Step> {
   const step = await lookClosely(context, reach);
+  if (isForCreate(step) && context.record.recordLostAt !== undefined) {
+    // Nothing has landed at the old site. The next pass takes the site from today's spec.
+    context.record = { ...context.record, recordLostAt: undefined, id: undefined };
+    context.pass.wake();
+    return { type: 'looking' };
+  }
   if (step.type === 'create' && context.record.existed) {
     context.record = lost(context.record);
     if (!context.kind.expectsLoss?.(context.pass.object)) {
@@ -46,8 +53,13 @@ function restsOnAbsence({ record }: Context, sight: Sight, step: Step): boolean 
   return (
     isMissing &&
     (['release', 'fail', 'detach'].includes(step.type) ||
-      (step.type === 'create' && record.existed === true))
+      (step.type === 'create' && record.existed === true) ||
+      (isForCreate(step) && record.recordLostAt !== undefined))
   );
+}
+
+function isForCreate(step: Step): boolean {
+  return step.type === 'create' || (step.type === 'attach' && step.dependent.stage === 'before');
 }
 
 export function decideOn(context: Context, sight: Sight): Step {
@@ -76,10 +88,17 @@ function compare(
   resource: Seen<unknown>,
   wanted: readonly Dependent[],
 ): Change[] {
-  let { record } = context;
-  record = { ...record, fixed: record.fixed ?? fixedDigests(actuator, spec) };
+  const { kind, pass, subject } = context;
+  const fixed = compareFixedFields(context.record, actuator, spec, {
+    source: sourceOf(pass.object, subject),
+    wasSettled: kind.wasSettled?.(pass.object) === true,
+  });
+  let { record } = fixed;
   if (record.existed) record = allEnrolled(record, wanted, context.circumstances);
-  const changes = changesOf(actuator, spec, resource.state, record);
+  const changes = changesOf(
+    actuator.diff?.(spec, resource.state, record.applied ?? {}) ?? [],
+    fixed.edited,
+  );
   const isAtRest =
     resource.phase === 'ready' && resource.claim === 'ours' && !record.operation && !record.attempt;
   if (

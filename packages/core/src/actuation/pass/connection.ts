@@ -91,7 +91,11 @@ async function store(
   }
   // By name, since a restore changes the uid.
   const current = controllerOf(live);
-  if (current?.kind !== owner.kind || current.name !== owner.name) {
+  if (
+    current?.apiVersion.split('/')[0] !== owner.apiVersion.split('/')[0] ||
+    current?.kind !== owner.kind ||
+    current.name !== owner.name
+  ) {
     throw refusal(
       'denied',
       'SecretNotOwned',

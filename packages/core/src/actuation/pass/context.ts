@@ -1,5 +1,6 @@
 import { withDeadline, type Clock } from '../../base/clock.js';
 import type { Logger } from '../../base/logger.js';
+import { messageOf } from '../../base/errors.js';
 import { digest, type Random } from '../../base/random.js';
 import type { KubeApi } from '../../kube/api.js';
 import type { KubeObject } from '../../kube/objects.js';
@@ -9,21 +10,26 @@ import type { Leadership } from '../../runtime/leader-election.js';
 import type { Metrics } from '../../runtime/metrics.js';
 import type { SecretStore } from '../../runtime/secret-store.js';
 import type { Change, ResourceSpec } from '../contract/actuator.js';
-import { shorten, toFailure, type Failure } from '../contract/failure.js';
-import type { Call, Reader, Target } from '../contract/target.js';
+import {
+  API_ERROR,
+  CloudError,
+  findFailure,
+  networkFailure,
+  shorten,
+  toFailure,
+  type Failure,
+} from '../contract/failure.js';
+import type { Call, Reader, Target, Verb } from '../contract/target.js';
 import { wishesOf, type Wishes } from '../decision/annotations.js';
 import type { Sight, Situation } from '../decision/facts.js';
 import type { Move } from '../decision/steps.js';
 import type { Keepsakes } from '../keepsakes.js';
 import type { Kind, News, Outcome } from '../kind.js';
 import { DIGEST_LENGTH } from '../record/changes.js';
-import {
-  RECORD_ANNOTATION,
-  writeRecord,
-  type ResourceRecord,
-  type Site,
-} from '../record/record.js';
+import { RECORD_ANNOTATION, type ResourceRecord, type Site } from '../record/record.js';
+import { marksFor } from '../record/ownership.js';
 import { LONGEST_STORE_MS, type Circumstances } from '../record/transitions.js';
+import type { SecretKeeper } from '../secrets/keeper.js';
 import type { Families } from './families.js';
 import type { Memory } from './memory.js';
 import { PassSecrets } from './pass-secrets.js';
@@ -31,6 +37,8 @@ import { Scope } from './scope.js';
 import { isUnfinished, readSubject, type Subject } from './subject.js';
 
 export interface ActuationServices {
+  /** The kind's name, with its group where another kind has that name too. */
+  readonly controller: string;
   readonly kube: KubeApi;
   readonly clock: Clock;
   readonly random: Random;
@@ -40,8 +48,11 @@ export interface ActuationServices {
   readonly leadership: Leadership;
   readonly metrics: Metrics;
   readonly keepsakes: Keepsakes;
+  /** Absent in a rehearsal. */
+  readonly secretKeeper?: SecretKeeper;
   readonly createTimeoutMs: number;
   readonly isRehearsal: boolean;
+  readonly isStandalone: boolean;
   readonly onOutcome?: (object: KubeObject, outcome: Outcome<unknown, unknown>) => void;
 }
 
@@ -63,6 +74,12 @@ export class Context<
   readonly news: News[] = [];
   /** What `prepare` warned of. It becomes news only with the create that it is about. */
   readonly doubts: News[] = [];
+  /** The record as the pass found it, with its times on this process's clock. */
+  readonly initialRecord: ResourceRecord;
+  /** Why a request to the API server cut the pass short. */
+  apiError?: Error;
+  /** The pass gave way to a change in another object, which may not wake this one. */
+  recheckSoon = false;
   record: ResourceRecord;
   sight?: Sight<State>;
   /** What the decision table chose, whether or not the gate let it through. */
@@ -76,15 +93,23 @@ export class Context<
     readonly services: ActuationServices,
   ) {
     const { object, wake } = pass;
-    this.subject = readSubject(kind, object);
-    this.record = this.subject.record;
+    this.subject = readSubject(kind, object, memory.lastRecord);
+    this.record = this.initialRecord = memory.readRecord(
+      this.subject.record,
+      this.subject.recordText,
+      {
+        landingMs: this.#landingMs,
+        flickerMs: this.subject.assignment?.actuator.flickerMs ?? 0,
+        createTimeoutMs: services.createTimeoutMs,
+      },
+    );
     this.wishes = wishesOf(object);
     this.scope = new Scope(services.kube, kind.type, pass);
     // After a start, one list wakes every settled object at once. None that is new may wait behind them.
     const isRoutine =
       !memory.hasConcluded && !memory.isLookingAgain && !isUnfinished(object, this.record);
     this.reader = memory.beginPass(
-      readerId(kind.type.kind, pass.key),
+      readerId(services.controller, pass.key),
       isRoutine ? pass.wakeLater : wake,
     );
     this.secrets = new PassSecrets(
@@ -94,14 +119,16 @@ export class Context<
       wake,
     );
     this.log = pass.log.child({ provider: this.subject.assignment?.provider });
-    if (object.metadata.deletionTimestamp !== undefined) {
-      memory.deletingSince ??= services.clock.now();
-    }
+    // A restore of etcd can take a deletion back.
+    memory.deletingSince =
+      object.metadata.deletionTimestamp === undefined
+        ? undefined
+        : (memory.deletingSince ?? memory.now());
   }
 
   get circumstances(): Circumstances {
     return {
-      now: this.services.clock.now(),
+      now: this.memory.now(),
       random: this.services.random,
       shortestRetryMs: this.subject.assignment?.actuator.shortestRetryMs,
       specDigest: () => this.#specDigest(),
@@ -112,7 +139,7 @@ export class Context<
     const { kind, subject, wishes, record, memory } = this;
     const { object } = this.pass;
     return {
-      now: this.services.clock.now(),
+      now: this.memory.now(),
       paused: wishes.paused || kind.isPaused?.(object) === true,
       policy: wishes.policy,
       adopts: wishes.adopts,
@@ -126,7 +153,7 @@ export class Context<
       specDigest: (record.setback ?? record.updates) && this.#specDigest(),
       lifecycle: kind.lifecycle,
       createTimeoutMs: this.services.createTimeoutMs,
-      landingMs: LONGEST_STORE_MS + (subject.assignment?.actuator.landingMs ?? DEFAULT_LANDING_MS),
+      landingMs: this.#landingMs,
     };
   }
 
@@ -145,7 +172,7 @@ export class Context<
     return withDeadline(
       this.services.clock,
       CALL_DEADLINE_MS,
-      (signal) => work({ ...call, signal }),
+      (signal) => unlessAborted(() => work({ ...call, signal }), signal),
       this.pass.signal,
       this.services.leadership.lapse,
     );
@@ -153,11 +180,14 @@ export class Context<
 
   /** Makes one actuator call about the resource at `site`. */
   callAt<R>(site: Site, work: (target: Target<unknown>) => Promise<R>): Promise<R> {
-    const { owner, id, attempt, dependents = [] } = this.record;
+    const { id, attempt, dependents = [] } = this.record;
     const known = {
       location: site.location,
       id,
-      marks: { owner, cluster: site.cluster },
+      marks: {
+        ...marksFor(this.record, site.cluster),
+        ...(this.services.isStandalone && { standalone: true }),
+      },
       attempt: attempt?.token,
       attached: dependents.filter(({ state }) => state === 'attached').map(({ data }) => data),
     };
@@ -171,12 +201,28 @@ export class Context<
 
   /** Stores the finalizer and this record at once. False means that the object has changed. */
   async storeNow(record: ResourceRecord): Promise<boolean> {
-    const isStored = await this.scope.storeNow((draft) => {
-      this.hold(draft);
-      this.annotate(draft, record);
+    const isStored = await this.#askApi(() =>
+      this.scope.storeNow((draft) => {
+        this.hold(draft);
+        this.annotate(draft, record);
+      }),
+    );
+    if (!isStored) return false;
+    this.record = record;
+    await this.services.secretKeeper?.hold(this.pass.object);
+    return true;
+  }
+
+  /** Whether the API server bears out the cached objects on which a write rests. */
+  isConfirmed(verb: Verb): Promise<boolean> {
+    const { kind, pass, scope } = this;
+    return this.#askApi(async () => {
+      if (!(await scope.isCurrent())) return false;
+      if (verb !== 'delete' || ((await kind.confirm?.(pass.object, pass.signal)) ?? true))
+        return true;
+      this.recheckSoon = true;
+      return false;
     });
-    if (isStored) this.record = record;
-    return isStored;
   }
 
   hold({ metadata }: T): void {
@@ -186,7 +232,21 @@ export class Context<
   }
 
   annotate({ metadata }: T, record: ResourceRecord): void {
-    metadata.annotations = { ...metadata.annotations, [RECORD_ANNOTATION]: writeRecord(record) };
+    const text = this.memory.writeRecord(record);
+    metadata.annotations = { ...metadata.annotations, [RECORD_ANNOTATION]: text };
+  }
+
+  get #landingMs(): number {
+    return LONGEST_STORE_MS + (this.subject.assignment?.actuator.landingMs ?? DEFAULT_LANDING_MS);
+  }
+
+  async #askApi<R>(request: () => Promise<R>): Promise<R> {
+    try {
+      return await request();
+    } catch (error) {
+      this.apiError = error as Error;
+      throw new CloudError(apiFailure(error));
+    }
   }
 
   #specDigest(): string | undefined {
@@ -197,4 +257,20 @@ export class Context<
 
 export function readerId(kind: string, key: string): string {
   return `${kind}/${key}`;
+}
+
+/** How a failed request about the object itself shows in its status. */
+export function apiFailure(error: unknown): Failure {
+  return { reason: 'unavailable', code: API_ERROR, message: shorten(messageOf(error)) };
+}
+
+/** An actuator may pass an abort on as it is, which is a timeout and no bug. */
+async function unlessAborted<R>(work: () => Promise<R>, signal: AbortSignal): Promise<R> {
+  try {
+    return await work();
+  } catch (error) {
+    throw signal.aborted && !findFailure(error)
+      ? new CloudError(networkFailure(error, signal))
+      : error;
+  }
 }

@@ -1,4 +1,4 @@
-import { moment } from '../../base/clock.js';
+import { moment, systemClock } from '../../base/clock.js';
 import { Memory } from './memory.js';
 
 test.each([
@@ -7,5 +7,5 @@ test.each([
   [{ isAsAtStart: false, isUnfinished: false }, false],
 ])('for %j, a list from before the first pass counts: %s', (object, counts) => {
   const askedAt = moment();
-  expect(askedAt > new Memory(object).since).toBe(counts);
+  expect(askedAt > new Memory(object, systemClock).since).toBe(counts);
 });

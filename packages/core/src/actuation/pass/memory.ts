@@ -1,5 +1,7 @@
-import { moment, type Moment } from '../../base/clock.js';
+import { moment, monotonicMs, type Clock, type Moment } from '../../base/clock.js';
 import type { Reader } from '../contract/target.js';
+import { writeRecord, type ResourceRecord } from '../record/record.js';
+import { InheritedTimes, type Windows } from '../record/times.js';
 
 const BEFORE_ALL: Moment = 0n;
 
@@ -24,6 +26,10 @@ export class Memory {
   /** What the connection Secret was last filled with, and when. */
   connection?: { readonly digest: string; readonly at: number };
   wait?: { readonly reason: string; readonly since: number };
+  readonly #clock: Clock;
+  readonly #epoch: number;
+  /** The last record read or written. */
+  #record?: { readonly text?: string; readonly inherited: InheritedTimes };
   #passes = 0;
   #oldestActivePass = 0;
 
@@ -31,9 +37,38 @@ export class Memory {
    * Another manager may have written until now, unless the object has been at rest since this one
    * started. Then any answer will do, so that one list serves a whole fleet.
    */
-  constructor({ isUnfinished, isAsAtStart }: { isUnfinished: boolean; isAsAtStart: boolean }) {
+  constructor(
+    { isUnfinished, isAsAtStart }: { isUnfinished: boolean; isAsAtStart: boolean },
+    clock: Clock,
+  ) {
+    this.#clock = clock;
+    this.#epoch = clock.now() - monotonicMs(clock);
     this.since = isAsAtStart && !isUnfinished ? BEFORE_ALL : moment();
     this.isEager = isUnfinished;
+  }
+
+  /** The time for the record and every wait. It began as the wall clock's, and never steps. */
+  now(): number {
+    return Math.floor(this.#epoch + monotonicMs(this.#clock));
+  }
+
+  get lastRecord(): string | undefined {
+    return this.#record?.text;
+  }
+
+  /** The record with its times on this process's clock. `text` is what it was read from. */
+  readRecord(record: ResourceRecord, text: string | undefined, windows: Windows): ResourceRecord {
+    if (!this.#record || this.#record.text !== text) {
+      this.#record = { text, inherited: new InheritedTimes(record, this.now(), windows) };
+    }
+    return this.#record.inherited.toOwn(record);
+  }
+
+  /** The text to store for a record. */
+  writeRecord(record: ResourceRecord): string {
+    const text = writeRecord(this.#record?.inherited.toStored(record) ?? record);
+    this.#record &&= { ...this.#record, text };
+    return text;
   }
 
   /** A reader for a new pass. It stays active until a later pass ends. */

@@ -9,7 +9,7 @@ import { canGiveUp, failureOf } from '../decision/facts.js';
 import { NOT_LEADER } from '../decision/gate.js';
 import { backingOff, givingUp } from '../decision/retries.js';
 import { WAIT_FOR, waitForCloud, type Step } from '../decision/steps.js';
-import { describeChanges, fixedDigests } from '../record/changes.js';
+import { describeChanges, withFixedFields } from '../record/changes.js';
 import { isRecorded, type ResourceRecord } from '../record/record.js';
 import {
   aboutToApply,
@@ -23,6 +23,7 @@ import {
   type EarlierSend,
 } from '../record/transitions.js';
 import type { Context } from './context.js';
+import { sourceOf } from './subject.js';
 import type { Reach } from './survey.js';
 
 interface Mutation {
@@ -42,13 +43,14 @@ const SLOW_STORE = waitForCloud(
 
 export function create(context: Context, reach: Reach, spec: ResourceSpec): Promise<Step> {
   return oncePrepared(context, reach, spec, (resolved) => {
-    const { now, random } = context.circumstances;
-    const record = {
-      ...context.record,
-      site: reach.site,
-      fixed: fixedDigests(reach.actuator, spec),
-    };
-    return sendAttempt(context, reach, spec, attemptBegun(record, random.uuid(), resolved, now));
+    const source = sourceOf(context.pass.object, context.subject);
+    const record = withFixedFields(
+      { ...context.record, site: reach.site },
+      reach.actuator,
+      spec,
+      source,
+    );
+    return sendAttempt(context, reach, spec, attemptBegun(record, resolved, context.memory.now()));
   });
 }
 
@@ -98,19 +100,26 @@ export async function sendAttempt(
   });
 }
 
-export function mark(
+export async function mark(
   context: Context,
   reach: Reach,
-  { state }: Present<unknown>,
-): Promise<Step> | Step {
+  { state, marks }: Present<unknown>,
+): Promise<Step> {
   const send = reach.actuator.mark?.bind(reach.actuator);
   if (!send) return unsupported('adopt');
-  return mutate(context, reach, {
+  const step = await mutate(context, reach, {
     verb: 'update',
     record: context.record,
     message: 'Adopted the existing resource',
     send: (target) => send(target, state),
   });
+  // A provider that keeps no uid would show the same marks for ever.
+  const mayLookTheSame =
+    marks.owner === context.record.owner && (marks.cluster ?? marks.uid) === undefined;
+  if (step === WAIT_FOR.update && mayLookTheSame) {
+    context.record = { ...context.record, isAdopting: undefined };
+  }
+  return step;
 }
 
 export async function update(
@@ -167,6 +176,8 @@ async function mutate(
   const { memory, services } = context;
   const { applied } = context.record;
   if (!(await context.storeNow(record))) return { type: 'looking' };
+  // A create always follows a write that named the object's version.
+  if (verb !== 'create' && !(await context.isConfirmed(verb))) return { type: 'looking' };
   const wait = tooLateToSend(context, verb);
   if (wait) return wait;
   try {
@@ -199,10 +210,12 @@ async function mutate(
 }
 
 /** Storing the record took time, in which the lease or the attempt's allowance may have run out. */
-function tooLateToSend({ services, record: { attempt } }: Context, verb: Verb): Step | undefined {
+function tooLateToSend(
+  { services, memory, record: { attempt } }: Context,
+  verb: Verb,
+): Step | undefined {
   if (!services.leadership.isHeld()) return NOT_LEADER;
-  const isStale =
-    verb === 'create' && attempt && services.clock.now() > attempt.heardAt + LONGEST_STORE_MS;
+  const isStale = verb === 'create' && attempt && memory.now() > attempt.heardAt + LONGEST_STORE_MS;
   return isStale ? SLOW_STORE : undefined;
 }
 

@@ -4,9 +4,7 @@ import { keyOf } from '../../kube/objects.js';
 import type { Secret, SecretStore } from '../../runtime/secret-store.js';
 import { refusal, shorten, type Failure } from '../contract/failure.js';
 import type { Secrets } from '../contract/target.js';
-
-/** Shorter values, such as a region, are no secret and would blank out ordinary words. */
-const SHORTEST_REDACTED = 16;
+import { redact } from './redaction.js';
 
 /** The Secrets that one pass reads. They all come from its object's namespace. */
 export class PassSecrets implements Secrets {
@@ -14,7 +12,7 @@ export class PassSecrets implements Secrets {
   readonly #user: string;
   readonly #namespace: string;
   readonly #wake: () => void;
-  readonly #read = new Set<string>();
+  readonly #read: string[] = [];
   readonly #redacted = new Set<Secret>();
 
   constructor(store: SecretStore, user: string, namespace: string, wake: () => void) {
@@ -26,7 +24,7 @@ export class PassSecrets implements Secrets {
 
   async find(name: string): Promise<Secret | undefined> {
     const key = keyOf({ namespace: this.#namespace, name });
-    this.#read.add(key);
+    this.#read.push(name);
     try {
       const secret = await this.#store.read(this.#user, this.#namespace, name, this.#wake);
       if (secret) this.redact(secret);
@@ -43,27 +41,32 @@ export class PassSecrets implements Secrets {
     throw refusal('denied', 'SecretNotFound', `Secret ${this.#namespace}/${name} does not exist`);
   }
 
+  /** The result of `work`, and the names of the Secrets that it asked for. */
+  async readBy<T>(work: () => Promise<T>): Promise<{ result: T; names: string[] }> {
+    const before = this.#read.length;
+    const result = await work();
+    return { result, names: [...new Set(this.#read.slice(before))].toSorted() };
+  }
+
   redact(secret: Secret): void {
     this.#redacted.add(secret);
   }
 
   /** The failure as it is safe to store and show. */
   sanitised(failure: Failure): Failure {
-    return { ...failure, message: shorten(this.#redact(failure.message)) };
-  }
-
-  /** Clouds quote the values that they refuse. */
-  #redact(text: string): string {
-    return [...this.#redacted]
-      .flatMap((secret) => [...secret.data.values()])
-      .flatMap((value) => [value.toString().trim(), value.toString('base64')])
-      .filter((value) => value.length >= SHORTEST_REDACTED)
-      .reduce((redacted, value) => redacted.replaceAll(value, '[redacted]'), text);
+    const { message, stack } = failure;
+    const secrets = [...this.#redacted];
+    return {
+      ...failure,
+      message: shorten(redact(message, secrets)),
+      ...(stack !== undefined && { stack: redact(stack, secrets) }),
+    };
   }
 
   /** Lets go of Secrets that earlier passes read and this one did not. */
   close(): void {
-    this.#store.keepOnly(this.#user, this.#read);
+    const keys = this.#read.map((name) => keyOf({ namespace: this.#namespace, name }));
+    this.#store.keepOnly(this.#user, new Set(keys));
   }
 }
 

@@ -13,7 +13,6 @@ const recording = (record) => (draft) => (draft.metadata.annotations[RECORD_ANNO
 async function afterStalePass(liveRecord) {
   let live = version('2', liveRecord);
   const kube = {
-    get: async () => live,
     patch: async (_type, _name, patch) => {
       if (patch.metadata.resourceVersion !== live.metadata.resourceVersion) {
         throw new KubeError(409, 'Conflict', 'the object has been modified');
@@ -22,7 +21,11 @@ async function afterStalePass(liveRecord) {
     },
   };
   const ignore = () => undefined;
-  const scope = new Scope(kube, {}, { object: version('1', 'old'), wrote: ignore, wake: ignore });
+  const scope = new Scope(
+    kube,
+    {},
+    { object: version('1', 'old'), readLive: async () => live, wrote: ignore, wake: ignore },
+  );
   expect(await scope.storeNow(recording('about to send'))).toBe(false);
   scope.edit(recording('learned'));
   await scope.close();

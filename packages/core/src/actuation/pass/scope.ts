@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import mergePatch from 'json-merge-patch';
 import { copyJson } from '../../base/json.js';
-import { refusedWith, unlessMissing, type KubeApi } from '../../kube/api.js';
-import type { KubeObject, ResourceType } from '../../kube/objects.js';
+import { refusedWith, type KubeApi } from '../../kube/api.js';
+import { isNewer, type KubeObject, type ResourceType } from '../../kube/objects.js';
 import type { Pass } from '../../runtime/controller.js';
 import { RECORD_ANNOTATION } from '../record/record.js';
 
@@ -22,6 +23,7 @@ export class Scope<T extends KubeObject> {
   readonly #edits: Edit<T>[] = [];
   #stored: T;
   #isClosed = false;
+  #wasStatusRefused = false;
   /** The pass worked from a record that has since been replaced, so it has nothing to add. */
   #isSuperseded = false;
 
@@ -48,9 +50,32 @@ export class Scope<T extends KubeObject> {
       return true;
     } catch (error) {
       if (!refusedWith(error, 404, 409)) throw error;
-      this.#isSuperseded = !(await this.#catchUp());
+      this.#isSuperseded = !this.#moveTo(await this.#pass.readLive());
       return false;
     }
+  }
+
+  /**
+   * Whether the API server has the very object that this pass works from. After a restore of etcd,
+   * a cache can hold versions that no longer exist.
+   */
+  async isCurrent(): Promise<boolean> {
+    const live = await this.#pass.readLive();
+    if (live && isDeepStrictEqual(live.metadata, this.#stored.metadata)) return true;
+    this.#isSuperseded = !this.#moveTo(live);
+    return false;
+  }
+
+  /**
+   * After `close` has failed, writes the body of one edit and the status of another, as far as the
+   * API server takes them. So a refused field loses neither the record nor the news of the refusal.
+   */
+  async salvage(body: Edit<T>, status: Edit<T>): Promise<void> {
+    await this.#writeBody(this.#draft([body])).catch(() => undefined);
+    if (this.#wasStatusRefused) return;
+    await Promise.resolve()
+      .then(() => this.#writeStatus(this.#draft([status])))
+      .catch(() => undefined);
   }
 
   async close(): Promise<void> {
@@ -61,11 +86,14 @@ export class Scope<T extends KubeObject> {
       try {
         const draft = this.#draft(this.#edits);
         await this.#writeBody(draft);
-        await this.#writeStatus(draft);
+        await this.#writeStatus(draft).catch((error: unknown) => {
+          this.#wasStatusRefused = true;
+          throw error;
+        });
         return;
       } catch (error) {
         if (!refusedWith(error, 404, 409)) throw error;
-        if (!(await this.#catchUp())) return;
+        if (!this.#moveTo(await this.#pass.readLive())) return;
         if (rebases === MOST_REBASES) throw error;
       }
     }
@@ -107,16 +135,16 @@ export class Scope<T extends KubeObject> {
     this.#pass.wrote(this.#stored);
   }
 
-  /** Reads the live object, and asks for a pass over it. Returns whether our edits still apply. */
-  async #catchUp(): Promise<boolean> {
+  /** Goes on from the live object, and asks for a pass over it. Returns whether our edits still apply. */
+  #moveTo(live: T | undefined): boolean {
     const before = this.#stored.metadata;
-    const live = await unlessMissing(
-      this.#kube.get(this.#type, before, { signal: this.#pass.signal }),
-    );
-    if (!live || live.metadata.uid !== before.uid) return false;
+    // An older one means a restore. The cache lists again, and that brings the next pass.
+    if (!live || live.metadata.uid !== before.uid || !isNewer(live, this.#stored)) return false;
     this.#stored = live;
     this.#pass.wrote(live);
     this.#pass.wake();
+    // Only a restore takes a deletion back.
+    if (before.deletionTimestamp !== undefined && !live.metadata.deletionTimestamp) return false;
     // A record that changed under us was written by another manager, which knows better.
     const [ours, theirs] = [before, live.metadata].map(
       (meta) => meta.annotations?.[RECORD_ANNOTATION],

@@ -1,9 +1,10 @@
-import { describeIssues } from '../../base/errors.js';
+import { describeIssues, propertyOf } from '../../base/errors.js';
 import { derivedUuid } from '../../base/random.js';
 import type { KubeObject } from '../../kube/objects.js';
 import type { ResourceSpec } from '../contract/actuator.js';
 import { toFailure, type Failure } from '../contract/failure.js';
 import type { Assignment, Inheritance, Kind } from '../kind.js';
+import { rebuiltRecord } from '../record/backup.js';
 import { identify } from '../record/ownership.js';
 import {
   emptyRecord,
@@ -16,6 +17,8 @@ import {
 /** All that an object says about its resource, read without any I/O. */
 export interface Subject<Spec, State> {
   readonly record: ResourceRecord;
+  /** The text that `record` was read from. Absent if the object has no sound record of its own. */
+  readonly recordText?: string;
   /** Whether `record` may be written. One that cannot be read is never replaced. */
   readonly isRecordSound: boolean;
   readonly unexplainedTrace: boolean;
@@ -26,24 +29,35 @@ export interface Subject<Spec, State> {
   readonly failure?: Failure;
 }
 
+/** `lastKnown` is the record that the object had before, which stands in for one that it has lost. */
 export function readSubject<T extends KubeObject, Spec extends ResourceSpec, State>(
   kind: Kind<T, Spec, State>,
   object: T,
+  lastKnown?: string,
 ): Subject<Spec, State> {
   const identity = identify(object);
-  const reading = readRecord(object.metadata.annotations?.[RECORD_ANNOTATION], identity);
-  const record = standingRecord(kind, object, reading) ?? emptyRecord(identity);
-  if (reading.type === 'unreadable') return unsound(record, reading.problem);
+  const { reading, recordText } = findRecord(object, lastKnown);
+  if (reading.type === 'unreadable') return unsound(emptyRecord(identity), reading.problem);
 
-  const unexplainedTrace = reading.type === 'none' && kind.history?.(object).hasTrace === true;
-  const basics = { record, isRecordSound: true, unexplainedTrace };
+  const history = reading.type === 'none' ? kind.history?.(object) : undefined;
+  const found = reading.type === 'own' ? reading.record : rebuiltRecord(object, history);
+  const record =
+    found.site && kind.hasLeft?.(object, found.site.location)
+      ? { ...emptyRecord(identity), nextToken: found.nextToken }
+      : found;
+  const basics = {
+    record,
+    recordText,
+    isRecordSound: true,
+    unexplainedTrace: history?.hasTrace === true,
+  };
+
   let assignment: Assignment<Spec, State>;
   try {
     assignment = kind.assign(object, record.site?.provider);
   } catch (error) {
     return { ...basics, failure: toFailure(error) };
   }
-
   const location =
     record.site && assignment.actuator.locationSchema.safeParse(record.site.location);
   if (location?.error) return unsound(record, describeIssues(location.error, 'site.location'));
@@ -63,20 +77,26 @@ export function readSubject<T extends KubeObject, Spec extends ResourceSpec, Sta
   return { ...basics, assignment, spec, record: completed(record, inherited, site) };
 }
 
+/** The spec as the user wrote it. */
+export function sourceOf(object: KubeObject, { assignment }: Subject<unknown, unknown>): unknown {
+  return assignment?.source ?? propertyOf(object, 'spec');
+}
+
 /** Whether the object is on its way up or down, or in the middle of a change. */
 export function isUnfinished({ metadata }: KubeObject, record: ResourceRecord): boolean {
   const isAtRest = record.verdict !== undefined || (record.existed === true && !record.operation);
   return !isAtRest || metadata.deletionTimestamp !== undefined;
 }
 
-function standingRecord<T extends KubeObject>(
-  kind: Pick<Kind<T>, 'hasLeft'>,
-  object: T,
-  reading: Reading,
-): ResourceRecord | undefined {
-  if (reading.type !== 'own') return undefined;
-  const { site } = reading.record;
-  return site && kind.hasLeft?.(object, site.location) ? undefined : reading.record;
+function findRecord(
+  object: KubeObject,
+  lastKnown: string | undefined,
+): { readonly reading: Reading; readonly recordText?: string } {
+  const stored = object.metadata.annotations?.[RECORD_ANNOTATION];
+  const reading = readRecord(stored, identify(object));
+  if (reading.type === 'own') return { reading, recordText: stored };
+  if (reading.type === 'unreadable' || lastKnown === undefined) return { reading };
+  return { reading: readRecord(lastKnown, identify(object)), recordText: lastKnown };
 }
 
 /** Follows a renamed Secret, and takes over from an earlier controller where there is no record. */

@@ -1,4 +1,5 @@
 // Asks the cloud how things stand, and notes in the record what it says.
+import { isDeepStrictEqual } from 'node:util';
 import type { Actuator, ResourceSpec } from '../contract/actuator.js';
 import { isWait, serious, type Failure } from '../contract/failure.js';
 import type { Absent, Present } from '../contract/observation.js';
@@ -12,8 +13,8 @@ import {
   type Sight,
 } from '../decision/facts.js';
 import { dependentFailed } from '../record/dependent-transitions.js';
-import { claimOn } from '../record/ownership.js';
-import type { ResourceRecord, Site } from '../record/record.js';
+import { claimOn, marksFor } from '../record/ownership.js';
+import { secretsOf, type ResourceRecord, type Site } from '../record/record.js';
 import {
   aboutToApply,
   definitelyFailed,
@@ -52,8 +53,11 @@ export async function survey(context: Context, reach: Reach, direct: boolean): P
   };
   try {
     if (record.operation) await follow(context, reach, record.operation, read);
-    const seen = await context.callAt(reach.site, (target) => reach.actuator.observe(target, read));
+    const { result: seen, names } = await context.secrets.readBy(() =>
+      context.callAt(reach.site, (target) => reach.actuator.observe(target, read)),
+    );
     if (seen.phase === 'pending') return seen;
+    noteSecrets(context, reach, names);
     if (seen.phase === 'absent') return noteAbsence(context, reach, seen);
     const resource = notePresence(context, reach, seen);
     if (resource.phase === 'failed' && !context.record.operation && resource.claim !== 'foreign') {
@@ -104,6 +108,10 @@ function noteAbsence(context: Context, reach: Reach, absence: Absent): Absent {
     noteFailure(context, 'create', cause);
   }
   context.record = withRemains(context.record, false);
+  // The resource that status named has gone, so one that appears later may be anybody's.
+  if (!absence.shared || reach.family !== undefined) {
+    context.record = { ...context.record, learnsMarks: undefined };
+  }
   const { spec } = context.subject;
   // A parent's create may bring this resource with it, and with that the keys of today's spec.
   if (reach.family !== undefined && spec) {
@@ -113,11 +121,34 @@ function noteAbsence(context: Context, reach: Reach, absence: Absent): Absent {
   return { ...absence, cause };
 }
 
+function noteSecrets(context: Context, { site }: Reach, names: readonly string[]): void {
+  const isImplied = isDeepStrictEqual(names, secretsOf({ site }));
+  context.record = { ...context.record, secrets: isImplied ? undefined : names };
+}
+
+/**
+ * Takes the cluster id and uid in a resource's marks for this object's own, where its status shows
+ * the resource to be its own, or where it adopts a namesake that the provider cannot mark.
+ */
+function learnMarks(
+  { record, wishes }: Context,
+  { actuator, site }: Reach,
+  { marks }: Present<unknown>,
+): { readonly record: ResourceRecord; readonly site: Site } {
+  const cannotMark = wishes.adopts && !actuator.mark && marks.cluster === site.cluster;
+  if (marks.owner !== record.owner || !(record.learnsMarks ?? cannotMark)) return { record, site };
+  const learned = { ...site, cluster: marks.cluster ?? site.cluster };
+  const markedUid = marks.uid === record.uid ? undefined : marks.uid;
+  return { record: { ...record, markedUid, learnsMarks: true }, site: learned };
+}
+
 function notePresence(context: Context, reach: Reach, resource: Present<unknown>): Seen<unknown> {
-  const { record, wishes } = context;
-  const site = { ...reach.site, location: resource.location ?? reach.site.location };
-  const marks = { owner: record.owner, cluster: site.cluster };
-  const claim = claimOn(resource, { marks, recordedId: record.id, adopts: wishes.adopts });
+  const learned = learnMarks(context, reach, resource);
+  const site = { ...learned.site, location: resource.location ?? reach.site.location };
+  const marks = marksFor(learned.record, site.cluster);
+  const claim = claimOn(resource, learned.record, marks, context.wishes.adopts);
+  const isAdopting = claim === 'adoptable' && resource.marks.owner !== undefined;
+  const record = { ...learned.record, learnsMarks: undefined, isAdopting: isAdopting || undefined };
   const [cause, concern] = [resource.cause, resource.concern].map(
     (failure) => failure && context.secrets.sanitised(failure),
   );

@@ -27,6 +27,7 @@ export async function tend(
   const entry = entryOf(record, key);
   if (!dependents || !entry) throw new Error(`The provider does not know the dependent ${key}`);
   if (!(await context.storeNow(record))) return { type: 'looking' };
+  if (verb === 'delete' && !(await context.isConfirmed(verb))) return { type: 'looking' };
   if (!context.services.leadership.isHeld()) return NOT_LEADER;
 
   try {
@@ -100,5 +101,7 @@ function callFor(
   { key, stage, data, token, sentAt = -Infinity }: DependentEntry,
 ): DependentCall {
   const mayBeUnlisted = situation.now < sentAt + situation.landingMs;
-  return { key, stage, data, token, mayBeUnlisted, isResourcePresent: sight?.phase !== 'absent' };
+  const isAbsent =
+    sight?.phase === 'absent' || (sight && 'claim' in sight && sight.claim === 'foreign');
+  return { key, stage, data, token, mayBeUnlisted, isResourcePresent: !isAbsent };
 }

@@ -1,11 +1,48 @@
+import { stringify } from 'safe-stable-stringify';
 import { digest } from '../../base/random.js';
 import type { Actuator, Change, ResourceSpec } from '../contract/actuator.js';
 import type { ResourceRecord } from './record.js';
 
 export const DIGEST_LENGTH = 8;
 
-/** What the record keeps of the fields that only a new resource could change. */
-export function fixedDigests(actuator: Actuator, spec: ResourceSpec): ResourceRecord['fixed'] {
+/** The record with today's spec as the one that the resource was made from. */
+export function withFixedFields(
+  record: ResourceRecord,
+  actuator: Actuator,
+  spec: ResourceSpec,
+  source: unknown,
+): ResourceRecord {
+  const fixed = fixedDigests(actuator, spec);
+  return { ...record, fixed, fixedFor: fixed && sourceDigest(source) };
+}
+
+/**
+ * The fixed fields that the user has edited since the create, and the record to go on with. If the
+ * spec is still as they wrote it, digests differ only because a release has added a field or changed
+ * a default. The record then takes the new digests.
+ */
+export function compareFixedFields(
+  record: ResourceRecord,
+  actuator: Actuator,
+  spec: ResourceSpec,
+  { source, wasSettled }: { readonly source: unknown; readonly wasSettled: boolean },
+): { readonly record: ResourceRecord; readonly edited: readonly string[] } {
+  const current = withFixedFields(record, actuator, spec, source);
+  const isUnedited =
+    record.fixedFor === undefined ? wasSettled : record.fixedFor === current.fixedFor;
+  const [then, now = {}] = [record.fixed, current.fixed];
+  const edited =
+    then && !isUnedited
+      ? Object.keys({ ...then, ...now }).filter((field) => then[field] !== now[field])
+      : [];
+  return { record: edited.length > 0 ? record : current, edited };
+}
+
+function sourceDigest(source: unknown): string {
+  return digest(stringify(source) ?? '').slice(0, DIGEST_LENGTH);
+}
+
+function fixedDigests(actuator: Actuator, spec: ResourceSpec): ResourceRecord['fixed'] {
   const fields = actuator.fixedFields?.(spec);
   const digests = Object.entries(fields ?? {}).flatMap(([field, value]) => {
     const set = withoutBlanks(value);
@@ -16,19 +53,10 @@ export function fixedDigests(actuator: Actuator, spec: ResourceSpec): ResourceRe
   return fields && Object.fromEntries(digests);
 }
 
-/** The provider's own differences, and the fixed fields that were edited since the create. */
-export function changesOf(
-  actuator: Actuator,
-  spec: ResourceSpec,
-  state: unknown,
-  record: ResourceRecord,
-): Change[] {
-  const observed = actuator.diff?.(spec, state, record.applied ?? {}) ?? [];
-  const [then, now] = [record.fixed ?? {}, fixedDigests(actuator, spec) ?? {}];
-  const edited = Object.keys({ ...then, ...now }).filter(
-    (field) => then[field] !== now[field] && !observed.some((change) => change.field === field),
-  );
-  return [...observed, ...edited.map((field) => ({ field, needsReplacement: true }))];
+/** The provider's own differences, and the edited fixed fields that are not among them. */
+export function changesOf(observed: readonly Change[], edited: readonly string[]): Change[] {
+  const unseen = edited.filter((field) => !observed.some((change) => change.field === field));
+  return [...observed, ...unseen.map((field) => ({ field, needsReplacement: true }))];
 }
 
 /** So that a field which a later release adds, and leaves blank, is no edit. */

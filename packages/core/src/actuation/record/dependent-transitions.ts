@@ -1,4 +1,5 @@
 // How what happens to a dependent changes the record. All pure.
+import { derivedUuid } from '../../base/random.js';
 import type { Dependent, Progress } from '../contract/dependents.js';
 import type { Failure } from '../contract/failure.js';
 import type { Verb } from '../contract/target.js';
@@ -14,9 +15,14 @@ export function enrolled(
 ): ResourceRecord {
   if (entryOf(record, dependent.key)) return record;
   const { key, stage, data } = dependent;
+  // Like the create's own token, that of something it needs must survive the loss of the record.
+  const isNeeded = stage === 'before' && state === 'pending';
+  const token = isNeeded ? derivedUuid(record.nextToken ?? record.uid, key) : random.uuid();
   return {
     ...record,
-    dependents: [...(record.dependents ?? []), { key, stage, data, token: random.uuid(), state }],
+    // One that is released and made again needs another token.
+    nextToken: isNeeded ? derivedUuid('create', token) : record.nextToken,
+    dependents: [...(record.dependents ?? []), { key, stage, data, token, state }],
   };
 }
 

@@ -2,39 +2,66 @@ import { digest } from '../../base/random.js';
 import type { KubeObject } from '../../kube/objects.js';
 import type { Present } from '../contract/observation.js';
 import type { Marks } from '../contract/target.js';
-import type { Identity } from './record.js';
+import {
+  emptyRecord,
+  leftATrace,
+  readRecord,
+  RECORD_ANNOTATION,
+  type Identity,
+  type ResourceRecord,
+} from './record.js';
 
 /** `adoptable` is as good as ours, but still has to be marked. */
 export type Claim = 'ours' | 'adoptable' | 'foreign';
-
-export interface Claimant {
-  readonly marks: Marks;
-  /** The id in the object's own record. */
-  readonly recordedId: string | undefined;
-  /** Whether the object has the adopt annotation. */
-  readonly adopts: boolean;
-}
 
 /** Whom an object's record and marks name. */
 export function identify({ kind, metadata }: KubeObject): Identity {
   return { owner: digest(kind, metadata.namespace ?? '', metadata.name), uid: metadata.uid ?? '' };
 }
 
-/** A matching name is not ownership. */
+/** Without a cluster id, only the uid tells an object from its namesake in another cluster. */
+export function marksFor(record: ResourceRecord, cluster: string | undefined): Marks {
+  const { owner, uid, markedUid = uid } = record;
+  return cluster === undefined ? { owner, uid: markedUid } : { owner, cluster };
+}
+
+/** The marks of another object's resource, for a parent whose create brings that resource along. */
+export function marksOf(object: KubeObject): Marks {
+  const identity = identify(object);
+  const reading = readRecord(object.metadata.annotations?.[RECORD_ANNOTATION], identity);
+  return marksFor(reading.type === 'own' ? reading.record : emptyRecord(identity), undefined);
+}
+
+/** A matching name is not ownership. `adopts` says whether the object has the adopt annotation. */
 export function claimOn(
   resource: Present<unknown>,
-  { marks, recordedId, adopts }: Claimant,
+  record: ResourceRecord,
+  marks: Marks,
+  adopts: boolean,
 ): Claim {
-  if (resource.marks.owner === marks.owner && resource.marks.cluster === marks.cluster) {
-    return 'ours';
-  }
-  const wasOurs = resource.id === recordedId;
+  const found = resource.marks;
+  const isSameName = found.owner === marks.owner && found.cluster === marks.cluster;
+  if (isSameName && (marks.uid === undefined || found.uid === marks.uid)) return 'ours';
+  // Older resources have no uid among their marks, and nor do those of some providers.
+  if (isSameName && found.uid === undefined && hasEvidence(record)) return 'ours';
+
+  const wasOurs = resource.id === record.id && !record.isAdopting;
   const isAnothers =
-    resource.marks.owner !== undefined &&
-    (resource.marks.owner !== marks.owner || resource.marks.cluster !== undefined);
-  // What another object has taken from us is not taken back, or the two would never stop.
+    found.owner !== undefined &&
+    (isSameName || found.owner !== marks.owner || found.cluster !== undefined);
+  // A resource that another object has adopted is not taken back: both would retag it in a loop.
   if (isAnothers) return adopts && !wasOurs ? 'adoptable' : 'foreign';
   return (wasOurs && !resource.isIdReusable) || adopts || resource.adoptable
     ? 'adoptable'
     : 'foreign';
+}
+
+/** Whether this object, or its parent on its behalf, can have made the resource. */
+function hasEvidence(record: ResourceRecord): boolean {
+  if (record.isAdopting) return false;
+  return (
+    record.learnsMarks === true ||
+    leftATrace(record) ||
+    (record.site !== undefined && !record.attempt)
+  );
 }

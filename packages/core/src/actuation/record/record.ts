@@ -65,6 +65,18 @@ const recordSchema = z.object({
       resolved: z.record(z.string(), z.unknown()),
     })
     .optional(),
+  /** The token of the next attempt. Default: one that derives from the uid. */
+  nextToken: z.uuid().optional(),
+  /** When an earlier record was found to be missing. A create of its may have been in flight. */
+  recordLostAt: time.optional(),
+  /** The uid in the resource's marks, where a restore has given the object another. */
+  markedUid: z.string().optional(),
+  /** Only the object's status shows the resource to be its own, so its marks are still to be learned. */
+  learnsMarks: z.boolean().optional(),
+  /** The resource is being taken over, and does not have this object's marks yet. */
+  isAdopting: z.boolean().optional(),
+  /** The Secrets that it takes to reach the resource, unless that is just `site.secret`. */
+  secrets: z.array(z.string().min(1)).readonly().optional(),
   /** When the first attempt began. */
   creatingSince: time.optional(),
   id: z.string().optional(),
@@ -90,6 +102,8 @@ const recordSchema = z.object({
   applied: z.record(z.string(), z.array(z.string()).readonly()).optional(),
   /** Digests of the fields that cannot change, as they were at the create. */
   fixed: z.record(z.string(), z.string()).optional(),
+  /** A digest of the last spec, as the user wrote it, that agreed with `fixed`. */
+  fixedFor: z.string().optional(),
   dependents: z.array(dependentSchema).optional(),
   /** How many deletes have definitely ended. The next one's token derives from it. */
   deletes: count.optional(),
@@ -136,8 +150,9 @@ export function writeRecord(record: ResourceRecord): string {
 
 /** Whether a resource may exist because of this object. */
 export function leftATrace(record: ResourceRecord): boolean {
-  const { attempt, id, existed } = record;
-  if (existed || id !== undefined || liveDependents(record).length > 0) return true;
+  const { attempt, id, existed, recordLostAt } = record;
+  if (existed || id !== undefined || recordLostAt !== undefined) return true;
+  if (liveDependents(record).length > 0) return true;
   return (
     attempt !== undefined && (attempt.state !== 'failed' || attempt.mayHaveLeftRemains === true)
   );
@@ -155,8 +170,15 @@ export function isRecorded(
 
 /** A restored or re-applied object keeps its resource, but not its predecessor's failures. */
 function restored(record: ResourceRecord, identity: Identity): ResourceRecord {
-  if (!leftATrace(record)) return emptyRecord(identity);
-  return { ...record, ...identity, setback: undefined, verdict: undefined };
+  const markedUid = record.markedUid ?? record.uid;
+  if (leftATrace(record)) {
+    const past = { setback: undefined, verdict: undefined, nextToken: undefined };
+    return { ...record, ...identity, ...past, markedUid };
+  }
+  // A site without an attempt belongs to a resource that its parent's create may bring along.
+  return record.site && !record.attempt
+    ? { ...emptyRecord(identity), site: record.site, markedUid }
+    : emptyRecord(identity);
 }
 
 export function liveDependents({ dependents = [] }: ResourceRecord): DependentEntry[] {
@@ -165,4 +187,12 @@ export function liveDependents({ dependents = [] }: ResourceRecord): DependentEn
 
 export function entryOf({ dependents }: ResourceRecord, key: string): DependentEntry | undefined {
   return dependents?.find((entry) => entry.key === key);
+}
+
+/** The names of the Secrets without which the resource cannot be deleted. */
+export function secretsOf({
+  secrets,
+  site,
+}: Pick<ResourceRecord, 'secrets' | 'site'>): readonly string[] {
+  return secrets ?? (site?.secret === undefined ? [] : [site.secret]);
 }

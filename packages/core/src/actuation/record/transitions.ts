@@ -1,6 +1,6 @@
 // How each thing that happens changes the record. All pure.
 import { backoffDelay, jitter, type Backoff } from '../../base/backoff.js';
-import type { Random } from '../../base/random.js';
+import { derivedUuid, type Random } from '../../base/random.js';
 import type { Accepted, AppliedKeys } from '../contract/actuator.js';
 import { isWait, type Failure } from '../contract/failure.js';
 import type { Resolved, Verb } from '../contract/target.js';
@@ -27,16 +27,28 @@ export interface Circumstances {
   readonly specDigest?: () => string | undefined;
 }
 
+/** The most that `backoffDelay` gives for this verb, jitter included. */
+export function longestBackoffMs(verb: Verb): number {
+  return BACKOFF[verb].longestMs * 1.2;
+}
+
+/**
+ * Each token derives from the one before, and the first from the uid. So an object that loses its
+ * record, or gets an older one back, sends the same token again.
+ */
 export function attemptBegun(
   record: ResourceRecord,
-  token: string,
   resolved: Resolved,
   now: number,
 ): ResourceRecord {
+  const token = record.nextToken ?? derivedUuid('create', record.uid);
   return {
     ...record,
     attempt: { token, state: 'open', sends: 0, heardAt: now, resolved },
+    nextToken: derivedUuid('create', token),
     creatingSince: record.creatingSince ?? now,
+    learnsMarks: undefined,
+    isAdopting: undefined,
     id: undefined,
     existed: undefined,
     applied: undefined,
@@ -90,7 +102,7 @@ export function accepted(record: ResourceRecord, verb: Verb, answer: Accepted): 
       return next;
     case 'delete':
       // There was something to delete, so the create has landed.
-      return { ...next, attempt: undefined };
+      return { ...next, attempt: undefined, recordLostAt: undefined };
   }
 }
 
@@ -185,14 +197,18 @@ export function seenReady(
   const { attempt } = record;
   const isCured =
     record.setback?.verb === 'create' || (record.fault && record.setback?.verb === 'update');
+  const sentBy = attempt?.heardAt ?? record.recordLostAt;
   const flickersUntil =
-    attempt && flickerMs ? attempt.heardAt + LONGEST_STORE_MS + flickerMs : record.flickersUntil;
+    sentBy !== undefined && flickerMs
+      ? sentBy + LONGEST_STORE_MS + flickerMs
+      : record.flickersUntil;
   return {
     ...record,
     id,
     existed: true,
     flickersUntil,
     attempt: undefined,
+    recordLostAt: undefined,
     creatingSince: undefined,
     fault: undefined,
     setback: isCured ? undefined : record.setback,

@@ -1,0 +1,191 @@
+import { withDeadline, type Cancel } from '../../base/clock.js';
+import { messageOf } from '../../base/errors.js';
+import { listAll, refusedWith } from '../../kube/api.js';
+import { namespaceType, secretType, type SecretObject } from '../../kube/built-in-types.js';
+import { keyOf, type KubeObject } from '../../kube/objects.js';
+import type { WatchCache, WatchServices } from '../../kube/watch-cache.js';
+import { Queue } from '../../runtime/queue.js';
+import type { SecretStore } from '../../runtime/secret-store.js';
+import { secretFinalizerOf, setSecretFinalizer } from './finalizer.js';
+import { secretsNeededBy, SecretUsers } from './users.js';
+
+export interface KeeperServices extends WatchServices {
+  readonly secrets: SecretStore;
+  /** Absent for a manager of all namespaces. */
+  readonly namespace?: string;
+}
+
+/** In the queue, it stands for finding the Secrets that have the finalizer already. No Secret has this key. */
+const FIND_HELD = '*';
+const WORKERS = 5;
+const DEADLINE_MS = 30_000;
+const AFTER_REFUSAL_MS = 10 * 60_000;
+
+/**
+ * Keeps a finalizer on each Secret that one kind's objects need in order to delete their resources.
+ * Without it, deleting a namespace would take the credentials first, and the resources would run on.
+ *
+ * A deleted Secret is let go at once, unless its namespace or one of its users is being deleted too.
+ */
+export class SecretKeeper {
+  readonly #finalizer: string;
+  readonly #users: SecretUsers;
+  readonly #queue: Queue;
+  /** The objects whose credentials the cloud refuses. Keeping those would only block their rotation. */
+  readonly #denied = new Set<string>();
+  /** The Secrets that we may not write. */
+  readonly #refused = new Set<string>();
+  readonly #running = new Map<string, Promise<void>>();
+  #unsubscribe?: Cancel;
+
+  constructor(
+    private readonly cache: WatchCache<KubeObject>,
+    private readonly objectFinalizer: string,
+    private readonly services: KeeperServices,
+  ) {
+    this.#finalizer = secretFinalizerOf(cache.type);
+    this.#users = new SecretUsers(objectFinalizer);
+    this.#queue = new Queue(services.clock, services.random, {
+      limit: WORKERS,
+      laneOf: () => '',
+      onReady: () => this.#dispatch(),
+    });
+  }
+
+  get isIdle(): boolean {
+    return this.#running.size + this.#queue.depth === 0;
+  }
+
+  start(): void {
+    this.#unsubscribe = this.cache.onChange(({ key, after }) => this.#noteUser(key, after));
+    for (const key of this.cache.keys()) this.#noteUser(key, this.cache.get(key));
+    this.#queue.add(FIND_HELD);
+  }
+
+  async stop(): Promise<void> {
+    this.#unsubscribe?.();
+    this.#queue.close();
+    await Promise.all(this.#running.values());
+  }
+
+  /** Resolves once the Secrets in a record that was just stored are held, or that has been tried. */
+  async hold(object: KubeObject): Promise<void> {
+    const user = keyOf(object.metadata);
+    this.#noteUser(user, this.cache.get(user));
+    for (const secret of this.#users.secretsOf(user)) await this.#running.get(secret);
+  }
+
+  noteDenied(user: string, isDenied: boolean): void {
+    if (isDenied === this.#denied.has(user)) return;
+    if (isDenied) this.#denied.add(user);
+    else this.#denied.delete(user);
+    for (const secret of this.#users.secretsOf(user)) this.#wake(secret);
+  }
+
+  #noteUser(user: string, object: KubeObject | undefined): void {
+    if (!object) this.#denied.delete(user);
+    // The watch may be behind our own writes, which the cache already shows.
+    for (const secret of this.#users.update(user, object && this.cache.get(user)))
+      this.#wake(secret);
+  }
+
+  #wake(secret: string): void {
+    if (!this.#refused.has(secret)) this.#queue.add(secret);
+  }
+
+  #dispatch(): void {
+    for (let key = this.#queue.take(); key !== undefined; key = this.#queue.take()) {
+      this.#queue.takeLatencyMs(key);
+      this.#running.set(key, this.#run(key));
+    }
+  }
+
+  async #run(key: string): Promise<void> {
+    const { clock, log } = this.services;
+    try {
+      await withDeadline(clock, DEADLINE_MS, (signal) =>
+        key === FIND_HELD ? this.#findHeld(signal) : this.#reconcile(key, signal),
+      );
+      this.#refused.delete(key);
+      this.#queue.resetBackoff(key);
+    } catch (error) {
+      if (!refusedWith(error, 409) && !this.#refused.has(key)) {
+        const fields = { secret: key, error: messageOf(error) };
+        log.warn('Cannot keep the finalizer on a Secret in use', fields);
+      }
+      if (!refusedWith(error, 403)) this.#queue.addWithBackoff(key);
+      else {
+        this.#refused.add(key);
+        this.#queue.addAfter(key, AFTER_REFUSAL_MS);
+      }
+    }
+    this.#running.delete(key);
+    this.#queue.finish(key);
+    this.#dispatch();
+  }
+
+  /** A Secret's last user may have gone while no manager ran. */
+  async #findHeld(signal: AbortSignal): Promise<void> {
+    const selection = {
+      namespace: this.services.namespace,
+      labelSelector: this.#finalizer,
+      signal,
+    };
+    try {
+      const { items } = await listAll(this.services.kube, secretType, selection);
+      for (const { metadata } of items) this.#queue.add(keyOf(metadata));
+    } catch (error) {
+      // A role may grant access to Secrets by name only.
+      if (!refusedWith(error, 403)) throw error;
+    }
+  }
+
+  async #reconcile(key: string, signal: AbortSignal): Promise<void> {
+    const { kube, secrets } = this.services;
+    const [namespace = '', name = ''] = key.split('/');
+    const reader = `${this.#finalizer} ${key}`;
+    const secret = await secrets.follow(reader, namespace, name, () => this.#queue.add(key));
+    const isUnused = this.#users.of(key).size === 0;
+    if (secret) {
+      const isWanted =
+        secret.metadata.deletionTimestamp === undefined
+          ? !isUnused
+          : await this.#mustOutlast(secret, signal);
+      const written = await setSecretFinalizer(kube, secret, this.#finalizer, isWanted, signal);
+      if (written) secrets.remember(written);
+    }
+    if (isUnused) secrets.keepOnly(reader, new Set());
+  }
+
+  /** Whether a Secret that is being deleted has to wait for its users. */
+  async #mustOutlast({ metadata }: SecretObject, signal: AbortSignal): Promise<boolean> {
+    if (!metadata.finalizers?.includes(this.#finalizer)) return false;
+    const { kube } = this.services;
+    const { namespace = '' } = metadata;
+    const key = keyOf(metadata);
+    const needsIt = (user: KubeObject | undefined): boolean =>
+      user?.metadata.deletionTimestamp !== undefined && !this.#denied.has(keyOf(user.metadata));
+    const cached = [...this.#users.of(key)];
+    if (cached.some((user) => needsIt(this.cache.get(user)))) return true;
+
+    // Letting go cannot be undone, and the cache may be behind.
+    const isNamespaceGoing = await this.#isTerminating(namespace, signal);
+    if (isNamespaceGoing && cached.length > 0) return true;
+    const { items } = await listAll(kube, this.cache.type, { namespace, signal });
+    const users = items.filter((each) => secretsNeededBy(each, this.objectFinalizer).includes(key));
+    const isNeeded = users.some((user) => isNamespaceGoing || needsIt(user));
+    // No change may come for a user that the cache has yet to show.
+    if (isNeeded) this.#queue.addAfter(key, DEADLINE_MS);
+    return isNeeded;
+  }
+
+  async #isTerminating(name: string, signal: AbortSignal): Promise<boolean> {
+    try {
+      const { metadata } = await this.services.kube.get(namespaceType, { name }, { signal });
+      return metadata.deletionTimestamp !== undefined;
+    } catch (error) {
+      if (refusedWith(error, 403, 404)) return false;
+      throw error;
+    }
+  }
+}
