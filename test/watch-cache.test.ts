@@ -3,7 +3,13 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { systemClock, systemRandom, WatchCache } from '@cloud-actuator/core';
+import {
+  deleteExactly,
+  listAll,
+  systemClock,
+  systemRandom,
+  WatchCache,
+} from '@cloud-actuator/core';
 import { capturingLogger, connect, defer, eventually, scratchFolder } from './support/basics.js';
 
 const type = { apiVersion: 'example.com/v1', kind: 'Thing', plural: 'things', namespaced: false };
@@ -16,13 +22,14 @@ const page = (resourceVersion, items, next) => (response) =>
   response.end(JSON.stringify({ items, metadata: { resourceVersion, continue: next } }));
 const silence = (response) => response.flushHeaders();
 
-/** Answers each request with the next step of the script. */
-async function watchAgainst(script, options) {
+/** Answers each request with the next step of the script, or every list with `everyList`. */
+async function watchAgainst(script, { everyList, ...options } = {}) {
   const requests = [];
   let connections = 0;
   const server = createServer((request, response) => {
     requests.push(Object.fromEntries(new URL(request.url, 'http://server').searchParams));
-    (script.shift() ?? silence)(response);
+    const step = everyList && !requests.at(-1).watch ? everyList : script.shift();
+    (step ?? silence)(response);
   }).on('connection', () => connections++);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   defer(() => server.close().closeAllConnections());
@@ -55,7 +62,7 @@ async function watchAgainst(script, options) {
   cache.onChange(({ key, before, after }) =>
     changes.push(`${before ? (after ? 'changed' : 'deleted') : 'added'} ${key}`),
   );
-  return { cache, changes, requests, logs: lines, connections: () => connections };
+  return { kube, cache, changes, requests, logs: lines, connections: () => connections };
 }
 
 test('it lists in pages over one connection, and watches from that version', async () => {
@@ -111,36 +118,59 @@ test('a list whose later page has expired starts again, and reports no false del
   expect(changes).toEqual(['added a', 'added b']);
 });
 
-test('it resumes from the last bookmark or whole event, even across a cut in mid-line', async () => {
-  const event = line('ADDED', thing('é', '12'));
-  const bytes = Buffer.from(event);
-  const midCharacter = bytes.indexOf('é') + 1;
-  const { cache, requests } = await watchAgainst([
-    page('1', []),
-    (response) => response.end(line('BOOKMARK', { metadata: { resourceVersion: '10' } })),
-    (response) => response.write(event.slice(0, 20), () => response.destroy()),
-    (response) =>
-      response.write(bytes.subarray(0, midCharacter), () =>
-        setTimeout(() => response.end(bytes.subarray(midCharacter)), 20),
-      ),
-  ]);
+test('a watch that runs its time is resumed from its last bookmark or event, with no list', async () => {
+  const onTime = (text) => (response) => {
+    response.write(text);
+    setTimeout(() => response.end(), 1000);
+  };
+  const { cache, requests } = await watchAgainst(
+    [
+      page('1', []),
+      onTime(line('BOOKMARK', { metadata: { resourceVersion: '10' } })),
+      onTime(line('ADDED', thing('a', '12'))),
+    ],
+    { watchSeconds: 1 },
+  );
   await cache.start();
-  await eventually(() => requests.length === 5);
+  await eventually(() => requests.length === 4);
   expect(requests.slice(1).map(({ resourceVersion }) => resourceVersion)).toEqual([
     '1',
     '10',
-    '10',
     '12',
   ]);
-  expect(cache.keys()).toEqual(['é']);
+});
+
+test('a watch that ends early in good order, as at a shutdown, is followed by a list', async () => {
+  const { cache, changes } = await watchAgainst([
+    page('9', [thing('lost', '9')]),
+    (response) => response.end(),
+    page('5', [thing('restored', '5')]),
+  ]);
+  await cache.start();
+  await eventually(() => cache.get('restored'));
+  expect(changes).toEqual(['added lost', 'deleted lost', 'added restored']);
+});
+
+test('it drops a line that is cut off, and joins a character that arrives in two parts', async () => {
+  const bytes = Buffer.from(line('ADDED', thing('é', '12')));
+  const midCharacter = bytes.indexOf('é') + 1;
+  const { cache, changes } = await watchAgainst(
+    [
+      (response) => response.write(bytes.subarray(0, 20), () => response.destroy()),
+      (response) =>
+        response.write(bytes.subarray(0, midCharacter), () =>
+          setTimeout(() => response.write(bytes.subarray(midCharacter)), 20),
+        ),
+    ],
+    { everyList: page('1', []) },
+  );
+  await cache.start();
+  await eventually(() => changes.length > 0);
+  expect(changes).toEqual(['added é']);
 });
 
 test('it notices a silent connection', async () => {
-  const script = [
-    page('1', []),
-    silence,
-    (response) => response.write(line('ADDED', thing('a', '2'))),
-  ];
+  const script = [page('1', []), silence, page('2', [thing('a', '2')])];
   const { cache, logs } = await watchAgainst(script, { watchSeconds: 1, silenceMs: 1000 });
   await cache.start();
   await eventually(() => cache.get('a'));
@@ -173,4 +203,56 @@ test('a first list that fails is reported, and retried', async () => {
   await expect(cache.start()).rejects.toThrow('HTTP 503: starting');
   await eventually(() => cache.synced);
   expect(cache.keys()).toEqual(['a']);
+});
+
+describe.each([
+  ['a page', 200, '<html>Sign in</html>'],
+  ['an empty object', 200, '{}'],
+  ['a list of something else', 200, '{"items":[],"metadata":{}}'],
+  ['a plain 404', 404, '404 page not found'],
+  ['a 404 in JSON', 404, '{"code":404,"message":"Not Found"}'],
+  ['a plain 409', 409, 'Conflict'],
+])('%s from a proxy', (_, status, body) => {
+  const proxy = (response) => response.writeHead(status).end(body);
+  const a = thing('a', '1');
+  const NOT_THE_SERVER = /proxy|not from the API server/;
+
+  test('is no missing object, finished write or unknown kind', async () => {
+    const { kube, cache } = await watchAgainst([], { everyList: proxy });
+    for (const request of [
+      () => cache.readLive(a.metadata),
+      () => kube.create(type, a),
+      () => kube.patch(type, a.metadata, {}),
+      () => deleteExactly(kube, type, a),
+      () => kube.evict(a.metadata),
+      () => kube.discover(type.apiVersion, type.kind),
+      () => kube.list(type),
+    ]) {
+      await expect(request()).rejects.toThrow(NOT_THE_SERVER);
+    }
+  });
+
+  test('does not empty the cache', async () => {
+    const { cache, changes } = await watchAgainst([
+      page('1', [a]),
+      proxy,
+      proxy,
+      page('2', [a, thing('b', '2')]),
+    ]);
+    await cache.start();
+    await eventually(() => cache.get('b'));
+    expect(changes).toEqual(['added a', 'added b']);
+  });
+});
+
+test("the real API server's plain 404 for an unknown type still counts", async () => {
+  const kube = await connect();
+  await expect(kube.list(type)).rejects.toMatchObject({ status: 404 });
+  expect(await kube.discover(type.apiVersion, type.kind)).toBeUndefined();
+});
+
+test('a list whose continue token comes again fails', async () => {
+  const { kube, requests } = await watchAgainst(['x', 'y', 'x'].map((next) => page('1', [], next)));
+  await expect(listAll(kube, type)).rejects.toThrow('The list of things does not end');
+  expect(requests).toHaveLength(3);
 });

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { NoAnswerError } from './errors.js';
 
 /** Ends a timer or a subscription. */
 export type Cancel = () => void;
@@ -83,7 +84,7 @@ export async function withDeadline<T>(
   const followParent = (): void =>
     controller.abort(parents.find((parent) => parent?.aborted)?.reason);
   const cancel = clock.deadline(ms, () =>
-    controller.abort(new Error(`No answer within ${ms / 1000} s`)),
+    controller.abort(new NoAnswerError(`No answer within ${ms / 1000} s`)),
   );
   for (const parent of parents) parent?.addEventListener('abort', followParent);
   try {

@@ -5,6 +5,19 @@ export class SetupError extends Error {
   override readonly name = 'SetupError';
 }
 
+/** Work that got no usable answer: the connection failed, a deadline passed, or something else replied. */
+export class NoAnswerError extends Error {
+  override readonly name = 'NoAnswerError';
+  /** The network error's own, if there was one. */
+  readonly code = propertyOf(this.cause, 'code');
+}
+
+const DEEPEST_CAUSE = 10;
+const NO_ANSWER_NAMES = ['NoAnswerError', 'AbortError', 'TimeoutError'];
+/** Node's codes for a connection that failed, and those of its `fetch`. */
+const NETWORK_CODE =
+  /^(E(CONN\w+|(HOST|NET)(UNREACH|DOWN)|TIMEDOUT|PIPE|PROTO|NOTFOUND|AI_AGAIN)|UND_ERR_(SOCKET|\w+_TIMEOUT))$/;
+
 /** Reads a property of anything. `instanceof` fails on errors from other realms and copies. */
 export function propertyOf(value: unknown, name: PropertyKey): unknown {
   return typeof value === 'object' && value !== null ? Reflect.get(value, name) : undefined;
@@ -16,6 +29,33 @@ export function messageOf(error: unknown): string {
     (candidate): candidate is string => typeof candidate === 'string' && candidate !== '',
   );
   return text ?? 'Unknown error';
+}
+
+/** The stack, or the message of something thrown that has none. */
+export function stackOf(error: unknown): string {
+  const stack = propertyOf(error, 'stack');
+  return typeof stack === 'string' ? stack : messageOf(error);
+}
+
+/** The error itself, then its cause, and so on. */
+export function causesOf(error: unknown): unknown[] {
+  const chain: unknown[] = [];
+  for (let link = error; link !== undefined && chain.length < DEEPEST_CAUSE;) {
+    chain.push(link);
+    link = propertyOf(link, 'cause');
+  }
+  return chain;
+}
+
+/** Whether the error comes from the network, a deadline or a cancellation, and so shows no bug. */
+export function isNoAnswer(error: unknown): boolean {
+  return causesOf(error).some((cause) => {
+    const [name, code] = [propertyOf(cause, 'name'), propertyOf(cause, 'code')];
+    return (
+      NO_ANSWER_NAMES.some((each) => each === name) ||
+      (typeof code === 'string' && NETWORK_CODE.test(code))
+    );
+  });
 }
 
 /** A path as people write it, such as `spec.disks[0]`. */

@@ -10,6 +10,7 @@ import {
   type Clock,
   type Moment,
 } from '../base/clock.js';
+import { propertyOf } from '../base/errors.js';
 import type { Random } from '../base/random.js';
 import { Answers, type Listing } from './answers.js';
 
@@ -140,10 +141,9 @@ export class SharedList<Item> {
     if (request) {
       const askedAt = moment();
       this.#isFetching = true;
-      const result = await withDeadline(clock, LIST_DEADLINE_MS, request.list, shutdown).then(
-        (items) => ({ askedAt, items, only: request.only }),
-        toFailure,
-      );
+      const result = await withDeadline(clock, LIST_DEADLINE_MS, request.list, shutdown)
+        .then((items) => ({ askedAt, items: checked(items), only: request.only }))
+        .catch(toFailure);
       this.#isFetching = false;
       this.#fetchedAt = monotonicMs(clock);
       if (!request.only) this.#wholeFetchedAt = this.#fetchedAt;
@@ -219,6 +219,13 @@ export class SharedList<Item> {
     }
     return dueAt;
   }
+}
+
+/** No caller could catch what a plugin's wrong result would throw later, since a timer starts each list. */
+function checked<Items>(items: Items): Items {
+  if (typeof propertyOf(items, 'get') !== 'function')
+    throw new TypeError('A list must resolve to a Map');
+  return items;
 }
 
 function keysOf(subscriptions: readonly Subscription[]): string[] {

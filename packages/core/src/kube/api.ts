@@ -1,7 +1,9 @@
-import { messageOf, propertyOf, SetupError } from '../base/errors.js';
+import { messageOf, NoAnswerError, propertyOf, SetupError } from '../base/errors.js';
 import type { KubeObject, ObjectName, ResourceType } from './objects.js';
 
 const PAGE_SIZE = 500;
+/** Far beyond any real list. It stops a server that keeps making up new tokens. */
+const MOST_PAGES = 10_000;
 
 /** Which objects a list or a watch covers. */
 export interface Selection {
@@ -141,7 +143,12 @@ export async function listAll<T extends KubeObject>(
 ): Promise<Omit<Page<T>, 'continue'>> {
   let page = await kube.list(type, { ...options, limit: PAGE_SIZE });
   const items = [...page.items];
+  const used = new Set<string>();
   while (page.continue !== undefined) {
+    if (used.has(page.continue) || used.size === MOST_PAGES) {
+      throw new NoAnswerError(`The list of ${type.plural} does not end`);
+    }
+    used.add(page.continue);
     page = await kube.list(type, { ...options, limit: PAGE_SIZE, continue: page.continue });
     items.push(...page.items);
   }

@@ -3,14 +3,22 @@ import type { WatchCache } from './watch-cache.js';
 
 /** Finds a cache's objects by a value, without a scan. Make it before the cache starts. */
 export class CacheIndex<T extends KubeObject> {
-  readonly #cache: WatchCache<T>;
+  readonly #cache: Pick<WatchCache<T>, 'get'>;
   readonly #keysByValue = new Map<string, Set<string>>();
+  readonly #valuesByKey = new Map<string, readonly string[]>();
 
-  constructor(cache: WatchCache<T>, valuesOf: (object: T) => readonly string[]) {
+  constructor(
+    cache: Pick<WatchCache<T>, 'get' | 'onChange'>,
+    valuesOf: (object: T) => readonly string[],
+  ) {
     this.#cache = cache;
-    cache.onChange(({ key, before, after }) => {
-      for (const value of before ? valuesOf(before) : []) this.#remove(value, key);
-      for (const value of after ? valuesOf(after) : []) {
+    cache.onChange(({ key, after }) => {
+      // If `valuesOf` throws, the object keeps its entries. Whoever counts by them then misses nothing.
+      const values = after ? [...valuesOf(after)] : [];
+      for (const value of this.#valuesByKey.get(key) ?? []) this.#remove(value, key);
+      if (after) this.#valuesByKey.set(key, values);
+      else this.#valuesByKey.delete(key);
+      for (const value of values) {
         this.#keysByValue.set(value, (this.#keysByValue.get(value) ?? new Set<string>()).add(key));
       }
     });

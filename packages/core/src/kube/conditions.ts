@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { propertyOf } from '../base/errors.js';
 
 /** One entry of `status.conditions`. */
 export const conditionSchema = z.object({
@@ -14,6 +15,14 @@ export const conditionSchema = z.object({
 export type Condition = z.infer<typeof conditionSchema> & { observedGeneration?: number };
 /** A condition before it is given its time. */
 export type Finding = Omit<Condition, 'lastTransitionTime'>;
+
+/** The entries that are conditions. Under a loose CRD, `status.conditions` can hold anything. */
+export function conditionsIn(value: unknown): Condition[] {
+  const entries: unknown[] = Array.isArray(value) ? value : [];
+  return entries.filter(
+    (entry): entry is Condition => typeof propertyOf(entry, 'type') === 'string',
+  );
+}
 
 /** The time moves when anything that the condition says changes, as in the Machine API. */
 export function withCondition(
@@ -34,13 +43,16 @@ export function withStandardCondition(
 }
 
 function replace(
-  conditions: readonly Condition[] = [],
+  given: readonly Condition[] | undefined,
   finding: Finding,
   now: string,
   significant: readonly (keyof Finding)[],
 ): Condition[] {
+  const conditions = conditionsIn(given);
   const old = conditions.find(({ type }) => type === finding.type);
-  const isSame = old !== undefined && significant.every((field) => old[field] === finding[field]);
+  const isSame =
+    typeof old?.lastTransitionTime === 'string' &&
+    significant.every((field) => old[field] === finding[field]);
   const others = conditions.filter((condition) => condition !== old);
   const condition = { ...finding, lastTransitionTime: isSame ? old.lastTransitionTime : now };
   return [...others, condition].toSorted((a, b) => (a.type < b.type ? -1 : 1));

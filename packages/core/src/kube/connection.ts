@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { propertyOf } from '../base/errors.js';
+import { messageOf, NoAnswerError, propertyOf } from '../base/errors.js';
 
 export interface HttpRequest {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -34,7 +34,9 @@ export class Connection {
 
   /** Resolves with the response as soon as its headers arrive. */
   async send(request: HttpRequest): Promise<http.IncomingMessage> {
-    const options = await this.#recentCredentials();
+    const options = await this.#recentCredentials().catch((error: unknown) => {
+      throw noAnswer(error);
+    });
     return new Promise((resolve, reject) => {
       const transport = this.#server.startsWith('http:') ? http : https;
       let response: http.IncomingMessage | undefined;
@@ -56,14 +58,16 @@ export class Connection {
       });
       outgoing.on('timeout', () => {
         this.#dropIdleSockets(); // They took the same route, so they are probably dead too.
-        const silence = new Error(`The API server was silent for ${request.silenceMs / 1000} s`);
+        const silence = new NoAnswerError(
+          `The API server was silent for ${request.silenceMs / 1000} s`,
+        );
         (response ?? outgoing).destroy(silence);
       });
       outgoing.on('error', (error) => {
         // The server may close an idle socket just as it is reused.
         const wasStale = outgoing.reusedSocket && propertyOf(error, 'code') === 'ECONNRESET';
         if (wasStale && !response && request.method !== 'POST') resolve(this.send(request));
-        else reject(error);
+        else reject(request.signal?.aborted ? error : noAnswer(error));
       });
       const body = request.body && JSON.stringify(request.body);
       // Node frames the body of a DELETE only if it is told the length.
@@ -105,4 +109,8 @@ export class Connection {
       socket?.destroy();
     }
   }
+}
+
+function noAnswer(cause: unknown): NoAnswerError {
+  return new NoAnswerError(messageOf(cause), { cause });
 }

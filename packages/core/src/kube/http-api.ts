@@ -1,10 +1,18 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { z } from 'zod';
 import { messageOf, SetupError } from '../base/errors.js';
 import { parseJson } from '../base/json.js';
 import {
-  KubeError,
+  discoverySchema,
+  hasKind,
+  isBookmark,
+  isList,
+  isNamed,
+  notAnAnswer,
+  plainRefusal,
+  refusalIn,
+} from './answers.js';
+import {
   unlessMissing,
   versionOf,
   type DeleteOptions,
@@ -40,16 +48,6 @@ const MOST_EARLY_MS = 250;
 const MOST_LATE_MS = 5000;
 
 const API_VERSION = /^([a-z0-9][-a-z0-9.]*\/)?[a-z0-9]+$/;
-
-const statusSchema = z.object({
-  code: z.number(),
-  reason: z.string().default('Unknown'),
-  message: z.string().default('The API server gave no message'),
-  details: z
-    .object({ causes: z.array(z.object({ reason: z.string(), message: z.string() })) })
-    .optional()
-    .catch(undefined),
-});
 
 type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
@@ -111,10 +109,9 @@ export class HttpKubeApi implements KubeApi {
     options: ListOptions = {},
   ): Promise<Page<T>> {
     const path = selectionPath(type, options, { limit: options.limit, continue: options.continue });
-    const { items, metadata } = await this.#request<{
-      items: T[];
-      metadata: { resourceVersion: string; continue?: string };
-    }>({ method: 'GET', path, signal: options.signal });
+    const body = await this.#request({ method: 'GET', path, signal: options.signal });
+    if (!isList<T>(body, type.kind)) throw notAnAnswer(`a list of ${type.plural}`);
+    const { items, metadata } = body;
     return {
       // Lists of built-in kinds leave these two out of their items.
       items: items.map((item) => ({ ...slim(item), apiVersion: type.apiVersion, kind: type.kind })),
@@ -180,7 +177,7 @@ export class HttpKubeApi implements KubeApi {
     name: ObjectName,
     { signal, ...body }: DeleteOptions = {},
   ): Promise<void> {
-    await this.#request({ method: 'DELETE', path: objectPath(type, name), body, signal });
+    await this.#remove({ method: 'DELETE', path: objectPath(type, name), body, signal });
   }
 
   async evict(
@@ -189,7 +186,7 @@ export class HttpKubeApi implements KubeApi {
   ): Promise<void> {
     const metadata = { namespace, name };
     const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions };
-    await this.#request({
+    await this.#remove({
       method: 'POST',
       path: `${objectPath(podType, metadata)}/eviction`,
       body,
@@ -204,10 +201,10 @@ export class HttpKubeApi implements KubeApi {
   ): Promise<ResourceType | undefined> {
     if (!API_VERSION.test(apiVersion)) return undefined;
     const group = await unlessMissing(
-      this.#request<{ resources: { name: string; kind: string; namespaced: boolean }[] }>({
-        method: 'GET',
-        path: groupPath(apiVersion),
-        signal,
+      this.#request({ method: 'GET', path: groupPath(apiVersion), signal }).then((body) => {
+        const { data } = discoverySchema.safeParse(body);
+        if (!data) throw notAnAnswer('a list of resources');
+        return data;
       }),
     );
     const found = group?.resources.find(
@@ -221,15 +218,18 @@ export class HttpKubeApi implements KubeApi {
   }
 
   async #object<T extends KubeObject>(request: Omit<HttpRequest, 'silenceMs'>): Promise<T> {
-    return slim(await this.#request<T>(request));
+    const body = await this.#request(request);
+    if (!hasKind(body) || body.kind === 'Status') throw notAnAnswer('a Kubernetes object');
+    return slim(body as T);
   }
 
-  async #request<T>(request: Omit<HttpRequest, 'silenceMs'>): Promise<T> {
-    const body = parseJson(
-      await text(await this.#open({ ...request, silenceMs: this.#silenceMs })),
-    );
-    if (body === undefined) throw new Error("The API server's answer is not JSON");
-    return body as T;
+  /** The answer is the object or a Status. */
+  async #remove(request: Omit<HttpRequest, 'silenceMs'>): Promise<void> {
+    if (!hasKind(await this.#request(request))) throw notAnAnswer('a Kubernetes object');
+  }
+
+  async #request(request: Omit<HttpRequest, 'silenceMs'>): Promise<unknown> {
+    return parseJson(await text(await this.#open({ ...request, silenceMs: this.#silenceMs })));
   }
 
   async #open(request: HttpRequest): Promise<IncomingMessage> {
@@ -237,7 +237,7 @@ export class HttpKubeApi implements KubeApi {
     const code = response.statusCode ?? 0;
     if (code >= 200 && code < 300) return response;
     const body = await text(response);
-    throw toKubeError(parseJson(body), code, body.trim().slice(0, 200));
+    throw refusalIn(parseJson(body)) ?? plainRefusal(code, body, 'audit-id' in response.headers);
   }
 }
 
@@ -292,20 +292,12 @@ function toWatchEvent<T extends KubeObject>(event: WireEvent<T> | undefined): Wa
     case 'ADDED':
     case 'MODIFIED':
     case 'DELETED':
-      return { type: event.type, object: slim(event.object) };
+      if (isNamed(event.object)) return { type: event.type, object: slim(event.object) };
+      break;
     case 'BOOKMARK':
+      if (!isBookmark(event.object)) break;
       return { type: 'BOOKMARK', resourceVersion: event.object.metadata.resourceVersion };
     default:
-      throw toKubeError(event?.object, 500, 'The watch sent something that is not an event');
   }
-}
-
-function toKubeError(status: unknown, fallbackCode: number, fallbackMessage: string): KubeError {
-  const { data } = statusSchema.safeParse(status);
-  if (!data) {
-    return new KubeError(fallbackCode, 'Unknown', `HTTP ${fallbackCode}: ${fallbackMessage}`);
-  }
-  // Only the cause says which budget refuses an eviction.
-  const budget = data.details?.causes.find(({ reason }) => reason === 'DisruptionBudget');
-  return new KubeError(data.code, data.reason, budget?.message ?? data.message);
+  throw refusalIn(event?.object) ?? notAnAnswer('a watch event');
 }

@@ -60,6 +60,18 @@ export function isOfType(
   return given.apiVersion === type.apiVersion && given.kind === type.kind;
 }
 
+/** The kind alone where that is unique among `types`. Otherwise as kubectl takes it: `Kind.group`, or `Kind.version.group`. */
+export function distinctName(type: ResourceType, types: readonly ResourceType[]): string {
+  const partsOf = ({ apiVersion }: ResourceType): string[] => apiVersion.split('/').toReversed();
+  const [version, group] = partsOf(type);
+  const rivals = types.filter(
+    ({ kind, apiVersion }) => kind === type.kind && apiVersion !== type.apiVersion,
+  );
+  if (rivals.length === 0) return type.kind;
+  const needsVersion = rivals.some((rival) => partsOf(rival)[1] === group);
+  return [type.kind, needsVersion && version, group].filter(Boolean).join('.');
+}
+
 /** Whether `a` is a later version than `b` of the same object. */
 export function isNewer(a: KubeObject, b: KubeObject): boolean {
   const [first = '', second = ''] = [a.metadata.resourceVersion, b.metadata.resourceVersion];

@@ -12,6 +12,7 @@ import {
   type RequestOptions,
   type Selection,
 } from './api.js';
+import { Listeners, type ErrorHandler } from './listeners.js';
 import { keyOf, type KubeObject, type ObjectName, type ResourceType } from './objects.js';
 import { Relist } from './relist.js';
 import { isRolledBack, Store, type Change } from './store.js';
@@ -43,7 +44,7 @@ const LONGEST_LAG_MS = 5000;
  */
 export class WatchCache<T extends KubeObject> {
   readonly #store = new Store<T>();
-  readonly #listeners = new Set<(change: Change<T>) => void>();
+  readonly #listeners: Listeners<T>;
   readonly #stopping = new AbortController();
   readonly #services: WatchServices;
   readonly #selection: Selection;
@@ -64,6 +65,7 @@ export class WatchCache<T extends KubeObject> {
   ) {
     this.#selection = selection;
     this.#services = services;
+    this.#listeners = new Listeners(services.log);
     this.#relist = new Relist(services, () => this.#watching?.abort());
   }
 
@@ -114,7 +116,7 @@ export class WatchCache<T extends KubeObject> {
   remember(object: T, earlier?: T): void {
     const cached = this.get(keyOf(object.metadata));
     if (earlier && cached && isRolledBack(earlier, object) && isRolledBack(cached, object)) {
-      this.#announce(this.#store.rollBack(object));
+      this.#listeners.announce(this.#store.rollBack(object));
       this.#relist.request();
     } else {
       this.#store.remember(object);
@@ -130,9 +132,9 @@ export class WatchCache<T extends KubeObject> {
     return live;
   }
 
-  onChange(listener: (change: Change<T>) => void): Cancel {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+  /** `onError` hears when this listener throws. The first one given also hears for listeners that have none. */
+  onChange(listener: (change: Change<T>) => void, onError?: ErrorHandler<T>): Cancel {
+    return this.#listeners.add(listener, onError);
   }
 
   async #run(tried: () => void): Promise<void> {
@@ -171,7 +173,8 @@ export class WatchCache<T extends KubeObject> {
       if (this.#synced) this.#relist.count();
       this.#synced = true;
       this.#heardAt = monotonicMs(this.#services.clock);
-      for (const change of this.#store.replace(items, earlierWrites)) this.#announce(change);
+      for (const change of this.#store.replace(items, earlierWrites))
+        this.#listeners.announce(change);
       return { name: 'watching', resourceVersion };
     } catch (error) {
       return this.#afterError(error, { name: 'listing' });
@@ -208,7 +211,7 @@ export class WatchCache<T extends KubeObject> {
   }
 
   #apply(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: T): void {
-    this.#announce(
+    this.#listeners.announce(
       type === 'DELETED' ? this.#store.remove(keyOf(object.metadata)) : this.#store.put(object),
     );
   }
@@ -228,23 +231,10 @@ export class WatchCache<T extends KubeObject> {
     if (this.#synced && !this.#stopping.signal.aborted && !refusedWith(error, 410)) {
       this.#services.log.warn('Watch interrupted', {
         kind: this.type.kind,
+        apiVersion: this.type.apiVersion,
         error: messageOf(error),
       });
     }
     return { name: 'resting', next };
-  }
-
-  #announce(change: Change<T> | undefined): void {
-    if (!change) return;
-    for (const listener of this.#listeners) {
-      try {
-        listener(change);
-      } catch (error) {
-        this.#services.log.error('Watch listener failed', {
-          object: change.key,
-          error: messageOf(error),
-        });
-      }
-    }
   }
 }

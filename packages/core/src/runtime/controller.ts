@@ -1,12 +1,17 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { isPromise } from 'node:util/types';
 import { withDeadline, type Cancel, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import type { Random } from '../base/random.js';
-import type { KubeObject, ObjectMeta } from '../kube/objects.js';
+import { keyOf, type KubeObject, type ObjectMeta } from '../kube/objects.js';
 import type { WatchCache } from '../kube/watch-cache.js';
+import type { EventRecorder } from './events.js';
 import type { Metrics } from './metrics.js';
 import { Queue } from './queue.js';
+import { Refusals } from './refusals.js';
+import { classify } from './rejections.js';
+import { Reporter } from './reporter.js';
 import type { Watch } from './watches.js';
 
 /** When the object needs its next pass, unless it changes first. */
@@ -37,7 +42,11 @@ export interface Pass<T> {
 
 /** Brings one object into line, and says when to look again. */
 export interface Reconciler<T> {
-  /** A rejection is logged, and retried with backoff. */
+  /**
+   * A rejection is retried with backoff. The API server's refusal gives the object a `FailedWrite`
+   * event, and only a change of the object cuts that backoff short. Any other error that is not the
+   * network's or a `CloudError` gives it an `InternalError` event.
+   */
   reconcile(pass: Pass<T>): Promise<Action>;
   /** The object has left the cache, or another has taken its name. */
   forget?(key: string): void;
@@ -53,6 +62,8 @@ export interface ControllerServices {
   readonly random: Random;
   readonly log: Logger;
   readonly metrics: Metrics;
+  /** Without it, refused writes and internal errors are only logged and counted. */
+  readonly events?: EventRecorder;
 }
 
 /** What a `Controller` runs, and over which objects. */
@@ -66,6 +77,7 @@ export interface ControllerOptions<T extends KubeObject> {
   readonly selects?: (object: T) => boolean;
 }
 
+type Next = Action | { readonly type: 'hold'; readonly afterMs: number };
 type Version = Pick<ObjectMeta, 'uid' | 'resourceVersion'>;
 
 const RESYNC_MS = 10 * 60_000;
@@ -76,6 +88,10 @@ export class Controller<T extends KubeObject> {
   readonly #options: ControllerOptions<T>;
   readonly #services: ControllerServices;
   readonly #queue: Queue;
+  readonly #reporter: Reporter;
+  readonly #refusals: Refusals;
+  /** Those being written for errors outside a pass. */
+  readonly #reports = new Set<Promise<void>>();
   /** The newest version of each object that a pass has read or written. */
   readonly #handled = new Map<string, Version>();
   #atStart = new WeakSet<T>();
@@ -88,6 +104,8 @@ export class Controller<T extends KubeObject> {
   constructor(options: ControllerOptions<T>, services: ControllerServices) {
     this.#options = options;
     this.#services = services;
+    this.#reporter = new Reporter(options.name, services);
+    this.#refusals = new Refusals(services.clock, services.random);
     this.#queue = new Queue(services.clock, services.random, {
       limit: options.concurrency,
       laneOf: (key) => this.#ask(key, (object) => options.reconciler.laneOf?.(object)) ?? '',
@@ -102,13 +120,15 @@ export class Controller<T extends KubeObject> {
   /** Objects that are already cached go behind any that change from now on, unless they are unfinished. */
   start(): void {
     const { cache, reconciler, watches = [] } = this.#options;
+    const report = this.#report.bind(this);
+    const wake = (key: string): void => this.#queue.add(key);
     this.#subscriptions.push(
       cache.onChange(({ key, isRollback }) => {
         // After a rollback, a version that was handled may stand for other content.
-        if (isRollback && this.#handled.has(key)) this.#queue.add(key);
+        if (isRollback && this.#handled.has(key)) this.#queue.release(key);
         else this.#addIfChanged(key);
-      }),
-      ...watches.map((watch) => watch((key) => this.#queue.add(key))),
+      }, report),
+      ...watches.flatMap((watch) => this.#guarded(() => watch(wake, report)) ?? []),
     );
     this.#services.metrics.introduce(this.#options.name);
     this.#atStart = new WeakSet(cache.values());
@@ -124,8 +144,9 @@ export class Controller<T extends KubeObject> {
   async stop(): Promise<void> {
     this.#queue.close();
     this.#cancelResync?.();
-    for (const cancel of this.#subscriptions) cancel();
+    for (const cancel of this.#subscriptions) this.#guarded(cancel);
     await Promise.all(this.#running.values());
+    await Promise.all(this.#reports);
   }
 
   #resync(): void {
@@ -136,8 +157,19 @@ export class Controller<T extends KubeObject> {
   #addIfChanged(key: string): void {
     // The watch can outrun the reply to our own write, so a running pass is judged when it ends.
     if (this.#running.has(key)) return;
-    const cached = this.#selected(key)?.metadata.resourceVersion;
-    if (cached !== this.#handled.get(key)?.resourceVersion) this.#queue.add(key);
+    const version = this.#versionOwed(key);
+    if (version !== this.#handled.get(key)?.resourceVersion) this.#queue.release(key);
+  }
+
+  #versionOwed(key: string): string | undefined {
+    const { cache, selects } = this.#options;
+    const object = cache.get(key);
+    try {
+      if (object && selects?.(object) === false) return undefined;
+    } catch {
+      // Its pass asks again, and reports the error.
+    }
+    return object?.metadata.resourceVersion;
   }
 
   #dispatch(): void {
@@ -162,19 +194,19 @@ export class Controller<T extends KubeObject> {
     this.#services.metrics.queueDepth.set({ controller: this.#options.name }, this.#queue.depth);
   }
 
-  async #runPass(key: string, signal: AbortSignal): Promise<Action> {
+  async #runPass(key: string, signal: AbortSignal): Promise<Next> {
     const { name: controller, cache, reconciler } = this.#options;
     const log = this.#services.log.child({ controller, object: key, pass: ++this.#passes });
     const stopTimer = this.#services.metrics.passDuration.startTimer({ controller });
-    let latest: T | undefined;
+    const cached = cache.get(key);
+    let latest = cached;
     const wrote = (object: T): void => {
       cache.remember(object, latest);
       latest = object;
       this.#handled.set(key, versionOf(object));
     };
     try {
-      const object = this.#begin(key);
-      latest = object;
+      const object = this.#begin(key, cached);
       const action: Action = object
         ? await reconciler.reconcile({
             key,
@@ -187,31 +219,53 @@ export class Controller<T extends KubeObject> {
             ...this.#wakers(key),
           })
         : { type: 'done' };
+      if (action.type === 'requeue' && Number.isNaN(Number(action.afterMs))) {
+        throw new TypeError('A requeue needs afterMs');
+      }
       stopTimer({ outcome: action.type });
+      if (latest !== cached) this.#refusals.end(key);
       return action;
     } catch (error) {
       stopTimer({ outcome: 'error' });
-      log.error('Pass failed', { error: messageOf(error) });
-      return { type: 'retry' };
+      return this.#afterRejection(key, error, latest, log);
     }
   }
 
-  #selected(key: string): T | undefined {
-    const { cache, selects } = this.#options;
-    const object = cache.get(key);
-    return object && selects?.(object) === false ? undefined : object;
+  async #afterRejection(
+    key: string,
+    error: unknown,
+    object: T | undefined,
+    log: Logger,
+  ): Promise<Next> {
+    const rejection = classify(error);
+    if (rejection === 'refusal' && object) {
+      if (!this.#refusals.isInStreak(key)) this.#reporter.forgetRefusals(object);
+      await this.#reporter.refusal(error, object, log);
+      return { type: 'hold', afterMs: this.#refusals.add(key, object) };
+    }
+    if (rejection === 'bug') await this.#reporter.bug(error, object, log);
+    else log.error('Pass failed', { error: messageOf(error) });
+    return { type: 'retry' };
   }
 
-  #begin(key: string): T | undefined {
-    const object = this.#selected(key);
+  /** Returns the object if it is selected. If `selects` throws, so does this, and nothing is forgotten. */
+  #begin(key: string, cached: T | undefined): T | undefined {
     const previous = this.#handled.get(key);
-    if (object) this.#handled.set(key, versionOf(object));
-    else this.#handled.delete(key);
-    if (previous && previous.uid !== object?.metadata.uid) {
-      this.#queue.resetBackoff(key);
-      this.#options.reconciler.forget?.(key);
-    }
-    return object;
+    const isReplaced = previous !== undefined && previous.uid !== cached?.metadata.uid;
+    if (isReplaced) this.#forget(key);
+    if (!cached) return undefined;
+    this.#handled.set(key, versionOf(cached));
+    if (this.#options.selects?.(cached) !== false) return cached;
+    if (previous && !isReplaced) this.#forget(key);
+    this.#handled.delete(key);
+    return undefined;
+  }
+
+  #forget(key: string): void {
+    this.#handled.delete(key);
+    this.#queue.resetBackoff(key);
+    this.#refusals.end(key);
+    this.#guarded(() => this.#options.reconciler.forget?.(key), key);
   }
 
   /** Made apart from the pass, so that keeping one keeps nothing else alive. */
@@ -221,19 +275,38 @@ export class Controller<T extends KubeObject> {
 
   /** Only the order of passes rests on the answer, so an object that makes it throw still gets its pass. */
   #ask<Answer>(key: string, question: (object: T) => Answer): Answer | undefined {
+    const object = this.#options.cache.get(key);
+    return object && this.#guarded(() => question(object), object);
+  }
+
+  /** Runs a callback of the controller's outside a pass. If it throws, that is reported and nothing else is affected. */
+  #guarded<Result>(callback: () => Result, about?: KubeObject | string): Result | undefined {
     try {
-      const object = this.#options.cache.get(key);
-      return object && question(object);
+      const result = callback();
+      if (isPromise(result)) result.catch((error: unknown) => this.#report(error, about));
+      return result;
     } catch (error) {
-      this.#services.log.error('Cannot place the object in the queue', {
-        object: key,
-        error: messageOf(error),
-      });
+      this.#report(error, about);
       return undefined;
     }
   }
 
-  #schedule(key: string, action: Action): void {
+  #report(error: unknown, about?: KubeObject | string): void {
+    const { name: controller, cache } = this.#options;
+    const [key, object] =
+      typeof about === 'object' ? [keyOf(about.metadata), about] : [about, cache.get(about ?? '')];
+    const log = this.#services.log.child({ controller, object: key });
+    const report = this.#reporter
+      .bug(error, object, log)
+      .finally(() => this.#reports.delete(report));
+    this.#reports.add(report);
+  }
+
+  #schedule(key: string, action: Next): void {
+    if (action.type === 'hold') {
+      this.#queue.hold(key, action.afterMs);
+      return;
+    }
     if (action.type === 'retry') {
       this.#queue.addWithBackoff(key, action.atLeastMs);
       return;

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { jitter } from '../base/backoff.js';
 import { monotonicMs, sleep, withDeadline, type Cancel } from '../base/clock.js';
-import { messageOf, SetupError } from '../base/errors.js';
+import { messageOf, NoAnswerError, SetupError } from '../base/errors.js';
 import { refusedWith, unlessMissing } from '../kube/api.js';
 import { leaseType, type LeaseObject } from '../kube/built-in-types.js';
 import type { ObjectName } from '../kube/objects.js';
@@ -95,7 +95,7 @@ export class LeaderElection implements Leadership {
       if (won || wasHeld) {
         this.#cancelLapse?.();
         this.#cancelLapse = clock.after(this.#heldUntil - monotonicMs(clock), () =>
-          this.#lapsing.abort(new Error('The lease has lapsed')),
+          this.#lapsing.abort(new NoAnswerError('The lease has lapsed')),
         );
       }
       return won;

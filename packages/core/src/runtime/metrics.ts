@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Caches } from '../kube/caches.js';
+import { distinctName } from '../kube/objects.js';
 import type { Leadership } from './leader-election.js';
 
 const QUICK = [0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30];
@@ -73,8 +74,9 @@ export class Metrics {
         'kind',
       ]),
       collect() {
+        const types = caches.all.map(({ type }) => type);
         for (const { type, synced, silentMs } of caches.all) {
-          if (synced) this.set({ kind: type.kind }, silentMs / 1000);
+          if (synced) this.set({ kind: distinctName(type, types) }, silentMs / 1000);
         }
       },
     });

@@ -1,7 +1,7 @@
 import { backoffDelay, type Backoff } from '../base/backoff.js';
 import { monotonicMs, type Cancel, type Clock } from '../base/clock.js';
 import type { Random } from '../base/random.js';
-import { Lanes, moreUrgent, type Priority } from './lanes.js';
+import { Lanes, moreUrgent, SLOW_MS, type Priority } from './lanes.js';
 
 export interface QueueOptions {
   /** How many keys may be out. See {@link Lanes} for when it is exceeded. */
@@ -10,7 +10,7 @@ export interface QueueOptions {
   readonly onReady: () => void;
 }
 
-const RETRY: Backoff = { firstMs: 500, longestMs: 5 * 60_000 };
+export const RETRY: Backoff = { firstMs: 500, longestMs: 5 * 60_000 };
 
 /**
  * Keys that need a pass. A key is queued at most once however often it is added, and is never
@@ -26,13 +26,16 @@ export class Queue {
   readonly #clock: Clock;
   readonly #random: Random;
   readonly #options: QueueOptions;
+  /** Keys whose delay only `release` can cut short. */
+  readonly #held = new Set<string>();
+  #cancelRecheck?: Cancel;
   #closed = false;
 
   constructor(clock: Clock, random: Random, options: QueueOptions) {
     this.#clock = clock;
     this.#random = random;
     this.#options = options;
-    this.#ready = new Lanes(options.limit);
+    this.#ready = new Lanes(options.limit, () => monotonicMs(clock));
   }
 
   get depth(): number {
@@ -40,7 +43,7 @@ export class Queue {
   }
 
   add(key: string, priority: Priority = 'change'): void {
-    if (this.#closed) return;
+    if (this.#closed || this.#held.has(key)) return;
     // A resync must not cut a delay short.
     if (priority === 'resync' && this.#timers.has(key)) return;
     if (this.#taken.has(key)) {
@@ -72,13 +75,33 @@ export class Queue {
     this.addAfter(key, Math.max(atLeastMs, backoffDelay(RETRY, failures, this.#random)));
   }
 
+  /** Like `addAfter` for a key that is out, but `add` is ignored until the delay is over or `release` is called. */
+  hold(key: string, ms: number): void {
+    if (this.#closed) return;
+    this.#cancelTimer(key);
+    this.#held.add(key);
+    this.#timers.set(
+      key,
+      this.#clock.after(ms, () => this.release(key)),
+    );
+  }
+
+  /** Adds the key, even if it is held. */
+  release(key: string): void {
+    this.#held.delete(key);
+    this.add(key);
+  }
+
   resetBackoff(key: string): void {
     this.#failures.delete(key);
   }
 
   take(): string | undefined {
     const key = this.#ready.take();
-    if (key === undefined) return undefined;
+    if (key === undefined) {
+      this.#recheckLater();
+      return undefined;
+    }
     this.#cancelTimer(key);
     this.#taken.set(key, undefined);
     return key;
@@ -102,7 +125,17 @@ export class Queue {
   close(): void {
     this.#closed = true;
     this.#ready.dropWaiting();
+    this.#cancelRecheck?.();
     for (const key of this.#timers.keys()) this.#cancelTimer(key);
+  }
+
+  /** A lane becomes slow by time alone, with no call here to notice it. */
+  #recheckLater(): void {
+    if (!this.#ready.isContended) return;
+    this.#cancelRecheck ??= this.#clock.after(SLOW_MS / 5, () => {
+      this.#cancelRecheck = undefined;
+      this.#options.onReady();
+    });
   }
 
   #cancelTimer(key: string): void {

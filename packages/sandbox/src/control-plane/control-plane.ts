@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
 import { tmpdir } from 'node:os';
@@ -59,6 +59,26 @@ export class ControlPlane {
     await this.stopApiServer();
     await this.#etcd?.stop();
     await rm(this.#folder, { recursive: true, force: true });
+  }
+
+  /** Copies etcd's data, for which etcd stops for a moment. Returns the name that `restore` takes. */
+  async snapshot(): Promise<string> {
+    const name = `snapshot-${randomUUID()}`;
+    await this.#etcd?.stop();
+    await cp(this.#path('etcd'), this.#path(name), { recursive: true });
+    await this.#startEtcd();
+    await this.#apiServer?.waitUntil(() => this.#isApiServerReady());
+    return name;
+  }
+
+  /** Restarts both servers on a snapshot, with no revision bump. The address stays the same. */
+  async restore(snapshot: string): Promise<void> {
+    await this.stopApiServer();
+    await this.#etcd?.stop();
+    await rm(this.#path('etcd'), { recursive: true });
+    await cp(this.#path(snapshot), this.#path('etcd'), { recursive: true });
+    await this.#startEtcd();
+    await this.startApiServer();
   }
 
   /** Kills the API server alone. `startApiServer` brings it back at the same address. */

@@ -1,0 +1,24 @@
+import { monotonicMs, type Clock } from './clock.js';
+import { stackOf } from './errors.js';
+import type { Logger } from './logger.js';
+import { StackLog } from './stack-log.js';
+
+/** The same clock for plugins: a timer that throws or rejects is logged, and does not end the process. */
+export function guardedClock(clock: Clock, log: Logger): Clock {
+  const stacks = new StackLog();
+  const guarded =
+    (timer: 'after' | 'deadline' | 'pause'): Clock['after'] =>
+    (ms, callback: () => unknown) =>
+      clock[timer](ms, () => {
+        new Promise((resolve) => resolve(callback())).catch((error: unknown) =>
+          stacks.once(log, stackOf(error)),
+        );
+      });
+  return {
+    now: () => clock.now(),
+    monotonic: () => monotonicMs(clock),
+    after: guarded('after'),
+    deadline: guarded('deadline'),
+    pause: guarded('pause'),
+  };
+}
