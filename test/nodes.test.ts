@@ -38,12 +38,12 @@ test('a Node is linked by providerID before address, and its Machine runs', asyn
 });
 
 test.each([
-  ['no providerID', {}, 'node'],
-  ['another providerID', { providerID: 'gce://other/zone/a' }, undefined],
-])('a Node with the same address and %s', async (_what, spec, linked) => {
+  ['no providerID', {}],
+  ['another providerID', { providerID: 'gce://other/zone/a' }],
+])('a Node with the same address and %s is not linked', async (_what, spec) => {
   const { addNode, linkOf } = await start();
   await addNode('node', spec);
-  expect(await linkOf()).toBe(linked);
+  expect(await linkOf()).toBeUndefined();
 });
 
 test('of two Nodes that match, none is linked, and a condition names them', async () => {
@@ -82,7 +82,8 @@ test('labels, annotations and taints reach the Node, and only ours are removed',
     taints,
   });
   const theirs = { key: 'theirs', value: 'kept', effect: 'NoSchedule' };
-  await addNode('node', { taints: [theirs] }, { labels: { kubelet: 'yes' } });
+  const { providerID } = (await world.get('a')).spec;
+  await addNode('node', { providerID, taints: [theirs] }, { labels: { kubelet: 'yes' } });
   await linkOf();
   expect(await fleet.node('node')).toMatchObject({
     metadata: {
@@ -218,7 +219,7 @@ test('a Machine whose instance is lost takes no Node by its old address', async 
   expect(await linkOf()).toBeUndefined();
 });
 
-test('a Node that was linked by address, and turns out to be another instance, is left alone', async () => {
+test('a Node that has its address, and turns out to be another instance, is left alone', async () => {
   const { fleet, world, addNode, linkOf } = await start();
   await addNode('node', {});
   await linkOf();

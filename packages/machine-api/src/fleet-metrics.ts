@@ -13,7 +13,7 @@ const STALE_AFTER_MS = 3 * 60_000;
 
 export function registerFleetMetrics(
   registry: Registry,
-  { fleet, clock, leadership }: Services,
+  { fleet, timeline, leadership }: Services,
 ): void {
   const ours = <T extends KubeObject>(
     cache: WatchCache<T>,
@@ -96,7 +96,7 @@ export function registerFleetMetrics(
       return;
     }
     if (leadership.isHeld() && fleet.shard.matches(fleet.topLevel(after).metadata.labels)) {
-      transitions.observe({ phase }, (clock.now() - createdAt(after)) / 1000);
+      transitions.observe({ phase }, Math.max(timeline.ageOf(createdAt(after)), 0) / 1000);
     }
   });
 }

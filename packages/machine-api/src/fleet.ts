@@ -11,11 +11,13 @@ import {
   type Caches,
   type KubeObject,
   type NodeObject,
+  type OwnerReference,
   type WatchCache,
 } from '@cloud-actuator/core';
 import { z } from 'zod';
+import { isFreshlyRestored } from './machine/observed.js';
 import { machineType, type Machine } from './machine/schema.js';
-import { OwnAnnotations } from './names.js';
+import { MACHINE_API_GROUP, OwnAnnotations } from './names.js';
 import { NodeLinks } from './node/links.js';
 import { machineSetType, type MachineSet } from './set/schema.js';
 
@@ -29,6 +31,7 @@ export class Fleet {
   readonly links: NodeLinks;
   readonly machinesByNamespace: CacheIndex<Machine>;
   readonly #machinesByOwner: CacheIndex<Machine>;
+  readonly #restoredBySetName: CacheIndex<Machine>;
   readonly #setsByNamespace: CacheIndex<MachineSet>;
 
   constructor(
@@ -43,6 +46,9 @@ export class Fleet {
     this.#machinesByOwner = new CacheIndex(this.machines, (machine) => [
       controllerOf(machine)?.uid ?? unowned(machine),
     ]);
+    this.#restoredBySetName = new CacheIndex(this.machines, (machine) =>
+      setReferenceOf(machine) && isFreshlyRestored(machine) ? this.setsConcernedWith(machine) : [],
+    );
     this.#setsByNamespace = new CacheIndex(this.sets, (set) => [namespaceOf(set)]);
   }
 
@@ -90,6 +96,11 @@ export class Fleet {
       .filter((machine) => namespaceOf(machine) === namespaceOf(set));
   }
 
+  /** The freshly restored Machines that name the set as their owner, under any uid. */
+  restoredUnder({ metadata }: MachineSet): Machine[] {
+    return this.#restoredBySetName.find(keyOf(metadata));
+  }
+
   /** The keys of the sets that have this Machine, or might adopt it. */
   setsConcernedWith(machine: Machine): string[] {
     const owner = controllerOf(machine);
@@ -97,6 +108,14 @@ export class Fleet {
       ? [keyOf({ namespace: machine.metadata.namespace, name: owner.name })]
       : this.#setsByNamespace.keys(namespaceOf(machine));
   }
+}
+
+/** The Machine's controller, if that is a MachineSet. */
+export function setReferenceOf(machine: Machine): OwnerReference | undefined {
+  const owner = controllerOf(machine);
+  const isSet =
+    owner?.kind === machineSetType.kind && owner.apiVersion.startsWith(`${MACHINE_API_GROUP}/`);
+  return isSet ? owner : undefined;
 }
 
 export function namespaceOf({ metadata }: KubeObject): string {

@@ -11,14 +11,18 @@ import { MachineKind } from './machine/kind.js';
 import { Drainer } from './node/drainer.js';
 import { NodeLinker } from './node/linker.js';
 import { NodeRemover } from './node/remover.js';
+import { StaleClaims } from './node/stale-claims.js';
 import { MachineProviderToken } from './provider/provider.js';
 import { Providers } from './provider/providers.js';
 import type { Services } from './services.js';
 import { CapacityAnnotator } from './set/capacity.js';
+import { Cascades } from './set/cascades.js';
 import { MachineSetController } from './set/controller.js';
 import { Interruptions } from './set/interruptions.js';
 import { SetOrphaner } from './set/orphaner.js';
+import { Restorer } from './set/restorer.js';
 import { TemplateHealth } from './set/template-health.js';
+import { Timeline } from './timeline.js';
 
 const ProvidersToken = token<Providers>('machine-api.Providers');
 const TemplateHealthToken = token<TemplateHealth>('machine-api.TemplateHealth');
@@ -31,8 +35,10 @@ const CONTROLLERS: readonly ((
   (services) => new NodeLinker(services),
   (services) => new Drainer(services),
   (services) => new NodeRemover(services),
+  (services) => new StaleClaims(services),
   (services, context) => new MachineSetController(services, context.get(TemplateHealthToken)),
   (services) => new SetOrphaner(services),
+  (services) => new Restorer(services),
   (services) => new Interruptions(services),
   (services, context) =>
     new CapacityAnnotator(services, context.get(ProvidersToken), context.get(Tokens.Calls)),
@@ -52,13 +58,18 @@ export function machineApiModule(): ContainerModule {
       (context) => new Providers(context.getAll(MachineProviderToken)),
     );
     bind(ServicesToken).toDynamicValue((context) => {
+      const kube = context.get(Tokens.KubeApi);
+      const clock = context.get(Tokens.Clock);
+      const fleet = new Fleet(context.get(Tokens.Caches), context.get(Tokens.Shard));
       const services = {
-        kube: context.get(Tokens.KubeApi),
-        clock: context.get(Tokens.Clock),
+        kube,
+        clock,
         random: context.get(Tokens.Random),
         events: context.get(Tokens.Events),
         leadership: context.get(Tokens.Leadership),
-        fleet: new Fleet(context.get(Tokens.Caches), context.get(Tokens.Shard)),
+        fleet,
+        cascades: new Cascades(kube, clock, fleet),
+        timeline: new Timeline(clock, [fleet.machines, fleet.sets, fleet.nodes]),
       };
       registerFleetMetrics(context.get(Tokens.Registry), services);
       return services;
@@ -73,7 +84,7 @@ export function machineApiModule(): ContainerModule {
       (context) =>
         new MachineKind(
           context.get(ProvidersToken),
-          context.get(ServicesToken).fleet,
+          context.get(ServicesToken),
           new FailureMetrics(context.get(Tokens.Registry)),
         ),
     );

@@ -40,10 +40,20 @@ export const Annotations = {
 export const OwnAnnotations = {
   /** On a MachineSet: the serial number behind its next Machine's name. */
   nextSerial: 'cloud-actuator.dev/next-serial',
+  /** On a MachineSet: its uid, and the number of Machines that it has asked for. */
+  scaledTo: 'cloud-actuator.dev/scaled-to',
+  /** On a MachineSet: the manifest of a restored Machine that is being created again. */
+  restoring: 'cloud-actuator.dev/restoring',
+  /** On a Machine: the uid of the set that made it, and its serial number. */
+  createdBy: 'cloud-actuator.dev/created-by',
   /** On a Machine, under a selector: its set's labels, which keep it in its shard once the set has gone. */
   shard: 'cloud-actuator.dev/shard',
   /** On a Node: the labels, annotations and taints that came from its Machine. */
   applied: 'cloud-actuator.dev/applied',
   /** On a Node: the uid of the Machine whose deletion has cordoned it. */
   drainedFor: 'cloud-actuator.dev/drained-for',
+  /** On a Node: it was cordoned already when that deletion began. */
+  wasCordoned: 'cloud-actuator.dev/was-cordoned',
+  /** On a control-plane Node: the namespace and name of the Machine that wants to drain it, or does. */
+  drainClaim: 'cloud-actuator.dev/drain-claim',
 } as const;

@@ -1,5 +1,7 @@
 import type { Clock, EventRecorder, KubeApi, Leadership, Random } from '@cloud-actuator/core';
 import type { Fleet } from './fleet.js';
+import type { Cascades } from './set/cascades.js';
+import type { Timeline } from './timeline.js';
 
 /** What every controller here works with. */
 export interface Services {
@@ -9,4 +11,6 @@ export interface Services {
   readonly events: EventRecorder;
   readonly leadership: Leadership;
   readonly fleet: Fleet;
+  readonly cascades: Cascades;
+  readonly timeline: Timeline;
 }

@@ -20,7 +20,7 @@ import { Annotations } from '../names.js';
 import { conditionOf, dropCondition, isDeleting, setCondition } from '../objects.js';
 import type { Services } from '../services.js';
 import type { TemplateHealth } from '../set/template-health.js';
-import { diagnose, type Diagnosis } from './diagnosis.js';
+import { caseOf, diagnose, type Diagnosis } from './diagnosis.js';
 import type { HealthMetrics } from './metrics.js';
 import { readPolicy, type HealthPolicy } from './policy.js';
 import { MACHINE_DELETED, Remediation } from './remediation.js';
@@ -70,12 +70,15 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
         watching(
           nodes,
           (node) => links.machinesAround(node).flatMap(checksOn),
-          ({ status }) =>
+          ({ spec, status }) => [
+            spec?.providerID,
+            status?.addresses,
             status?.conditions?.map(({ type, status, lastTransitionTime }) => [
               type,
               status,
               lastTransitionTime,
             ]),
+          ],
         ),
       ]),
     ];
@@ -90,7 +93,7 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
   }
 
   async reconcile(pass: Pass<MachineHealthCheck>): Promise<Action> {
-    const { fleet, clock } = this.#services;
+    const { fleet, timeline } = this.#services;
     const check = pass.object;
     const policy = readPolicy(check);
     if (typeof policy === 'string') {
@@ -100,14 +103,11 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
       return { type: 'done' };
     }
 
-    const now = clock.now();
     const patients = fleet.machinesByNamespace
       .find(namespaceOf(check))
       .filter(({ metadata }) => policy.matches(metadata.labels))
-      .map((machine) => ({
-        machine,
-        ...diagnose(machine, fleet.links.nodeOf(machine), policy, now),
-      }));
+      .map((machine) => ({ machine, ...diagnose(caseOf(machine, fleet.links), policy, timeline) }));
+    const now = timeline.now();
     const countOf = (state: Diagnosis['state']): number =>
       patients.filter((patient) => patient.state === state).length;
     const [healthy, unhealthy] = [countOf('healthy'), countOf('unhealthy')];
@@ -139,7 +139,10 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
       (next, { dueAt }) => (dueAt > now ? Math.min(next, dueAt) : next),
       Infinity,
     );
-    const afterMs = Math.min(nextAt - now, troubles.length > 0 ? AFTER_TROUBLE_MS : Infinity);
+    const afterMs = Math.min(
+      nextAt - timeline.now(),
+      troubles.length > 0 ? AFTER_TROUBLE_MS : Infinity,
+    );
     return afterMs === Infinity ? { type: 'done' } : { type: 'requeue', afterMs };
   }
 

@@ -1,74 +1,105 @@
-// How one Machine is doing. It is pure.
+// How one Machine is doing.
 import type { NodeObject } from '@cloud-actuator/core';
+import { mayBeDeleted } from '../machine/observed.js';
 import { providerConditionsOf, type Machine } from '../machine/schema.js';
 import { Annotations } from '../names.js';
+import type { NodeLinks } from '../node/links.js';
 import { createdAt, isDeleting, readinessOf } from '../objects.js';
+import type { Timeline } from '../timeline.js';
 import type { HealthPolicy } from './policy.js';
 
 export interface Diagnosis {
   /** One that is `starting` is not healthy yet, but uses up none of `maxUnhealthy`. */
   readonly state: 'healthy' | 'starting' | 'unhealthy';
-  /** From when it needs remediation, if nothing changes. */
+  /** From when it needs remediation, if nothing changes, by the monotonic clock. */
   readonly dueAt: number;
   readonly cause?: string;
 }
 
+/** A Machine, and what is known of its Node. */
+export interface Case {
+  readonly machine: Machine;
+  readonly node: NodeObject | undefined;
+  /** A Node without a providerID has its address, so a replacement would fare no better. */
+  readonly mayHaveNode?: boolean;
+}
+
 const REGISTRATION_SLACK_MS = 5000;
+/** How long the Node of a restored Machine may take to come back, at most. */
+const NODE_RESTORE_MS = 10 * 60_000;
+const AT_ONCE = -Infinity;
 
-export function diagnose(
-  machine: Machine,
-  node: NodeObject | undefined,
-  policy: HealthPolicy,
-  now: number,
-): Diagnosis {
-  const { status, metadata } = machine;
+export function caseOf(machine: Machine, links: NodeLinks): Case {
+  const { node, unproven } = links.match(machine);
+  return { machine, node: node ?? links.linked(machine), mayHaveNode: unproven !== undefined };
+}
+
+export function diagnose(subject: Case, policy: HealthPolicy, timeline: Timeline): Diagnosis {
+  const { machine } = subject;
   if (isDeleting(machine)) return { state: 'unhealthy', dueAt: Infinity };
+  const diagnosis = examine(subject, policy, timeline);
+  if (mayBeDeleted(machine) || diagnosis.state === 'healthy') return diagnosis;
+  return { state: subject.node ? diagnosis.state : 'starting', dueAt: Infinity };
+}
+
+function examine(subject: Case, policy: HealthPolicy, timeline: Timeline): Diagnosis {
+  const { machine, node } = subject;
+  const { status, metadata } = machine;
   if (status?.phase === 'Failed') {
-    return { state: 'unhealthy', dueAt: 0, cause: 'The Machine has failed' };
+    return { state: 'unhealthy', dueAt: AT_ONCE, cause: 'The Machine has failed' };
   }
-  if (!status?.nodeRef) return withoutNode(machine, policy, now);
-  if (!node) {
-    return {
-      state: 'unhealthy',
-      dueAt: 0,
-      cause: `Node ${status.nodeRef.name ?? ''} no longer exists`,
-    };
+  if (!status?.nodeRef || !node) {
+    const { dueAt, cause } = withoutNode(subject, policy, timeline);
+    return { state: timeline.now() < dueAt ? 'starting' : 'unhealthy', dueAt, cause };
   }
 
-  const symptom = firstSymptom(node, policy);
+  const symptom = firstSymptom(node, policy, timeline);
   if (!symptom) {
     const isBeingRemediated = metadata.annotations?.[Annotations.externalRemediation] !== undefined;
     return { state: isBeingRemediated ? 'unhealthy' : 'healthy', dueAt: Infinity };
   }
   return {
     ...symptom,
-    state: now < symptom.dueAt && hasNeverBeenReady(node) ? 'starting' : 'unhealthy',
+    state: timeline.now() < symptom.dueAt && hasNeverBeenReady(node) ? 'starting' : 'unhealthy',
   };
 }
 
-function withoutNode(machine: Machine, policy: HealthPolicy, now: number): Diagnosis {
+function withoutNode(
+  { machine, mayHaveNode }: Case,
+  { startupMs }: HealthPolicy,
+  timeline: Timeline,
+): Pick<Diagnosis, 'dueAt' | 'cause'> {
+  const { spec, status } = machine;
   // With its status lost, as in a restore, it cannot be linked until its instance is seen again.
-  const isUnseen =
-    Boolean(machine.spec?.providerID) && machine.status?.providerStatus?.providerID === undefined;
-  const dueAt = isUnseen ? Infinity : startedAt(machine) + policy.startupMs;
+  const isUnseen = Boolean(spec?.providerID) && status?.providerStatus?.providerID === undefined;
+  if (mayHaveNode || (isUnseen && !status?.nodeRef)) return { dueAt: Infinity };
+  // No later change of status moves this.
+  const cameUpAt = instanceCameUpAt(machine);
+  const startedAt = timeline.startOf(
+    machine,
+    'started',
+    Math.max(createdAt(machine), cameUpAt || 0),
+  );
+  if (!status?.nodeRef) return { dueAt: startedAt + startupMs, cause: 'No Node joined in time' };
+  const hasRestoredStatus = cameUpAt < createdAt(machine);
   return {
-    state: now < dueAt ? 'starting' : 'unhealthy',
-    dueAt,
-    cause: 'No Node joined in time',
+    dueAt: hasRestoredStatus ? startedAt + Math.min(startupMs, NODE_RESTORE_MS) : AT_ONCE,
+    cause: `Node ${status.nodeRef.name ?? ''} no longer exists`,
   };
 }
 
-/** When the instance came up, or else the Machine was made. No later change of status moves it. */
-function startedAt(machine: Machine): number {
-  const created = providerConditionsOf(machine.status).find(
+/** NaN if none has. */
+function instanceCameUpAt({ status }: Machine): number {
+  const created = providerConditionsOf(status).find(
     ({ reason }) => reason === 'MachineCreationSucceeded',
   );
-  return Math.max(createdAt(machine), Date.parse(created?.lastTransitionTime ?? '') || 0);
+  return Date.parse(created?.lastTransitionTime ?? '');
 }
 
 function firstSymptom(
   node: NodeObject,
   { conditions }: HealthPolicy,
+  timeline: Timeline,
 ): Pick<Diagnosis, 'dueAt' | 'cause'> | undefined {
   const symptoms = conditions.flatMap(({ type, status, timeoutMs }) => {
     const shown = node.status?.conditions?.find(
@@ -76,7 +107,11 @@ function firstSymptom(
     );
     if (!shown) return [];
     const since = Date.parse(shown.lastTransitionTime ?? '') || createdAt(node);
-    return { dueAt: since + timeoutMs, cause: `Node ${node.metadata.name} has ${type}=${status}` };
+    const what = `${type}=${status}`;
+    return {
+      dueAt: timeline.startOf(node, what, since) + timeoutMs,
+      cause: `Node ${node.metadata.name} has ${what}`,
+    };
   });
   return symptoms.toSorted((a, b) => a.dueAt - b.dueAt)[0];
 }

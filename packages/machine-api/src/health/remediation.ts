@@ -8,10 +8,10 @@ import {
 } from '@cloud-actuator/core';
 import { machineType, type Machine } from '../machine/schema.js';
 import { Annotations } from '../names.js';
-import { isLinked } from '../node/links.js';
+import { isLinked, isOwnNode } from '../node/links.js';
 import { allowsAction } from '../objects.js';
 import type { Services } from '../services.js';
-import { diagnose } from './diagnosis.js';
+import { caseOf, diagnose } from './diagnosis.js';
 import type { HealthPolicy } from './policy.js';
 import type { RemediationRequests } from './requests.js';
 import type { MachineHealthCheck } from './schema.js';
@@ -20,6 +20,8 @@ export const MACHINE_DELETED = 'MachineDeleted';
 
 /** What one pass of a health check does about single Machines. */
 export class Remediation {
+  #isCheckCurrent?: Promise<boolean>;
+
   constructor(
     private readonly services: Services,
     private readonly pass: Pass<MachineHealthCheck>,
@@ -42,22 +44,32 @@ export class Remediation {
     );
   }
 
-  /** The cause, if a live read of the Node bears it out. A cache that lags must cost no Machine. */
+  /** The cause, if live reads bear it out. A cache that lags must cost no Machine. */
   async #confirm(machine: Machine): Promise<string | undefined> {
-    const { kube, clock, fleet } = this.services;
+    const { kube, timeline, fleet } = this.services;
     const { nodeRef, phase } = machine.status ?? {};
     const name = fleet.links.nodeOf(machine)?.metadata.name ?? nodeRef?.name;
     const isAboutToBeLinked = name !== undefined && !nodeRef && phase !== 'Failed';
-    if (isAboutToBeLinked) return undefined;
+    if (isAboutToBeLinked || !(await this.#isCurrent(machine))) return undefined;
     const node =
       name === undefined
         ? undefined
         : await unlessMissing(kube.get(nodeType, { name }, { signal: this.pass.signal }));
-    const isOwn =
-      node &&
-      (isLinked(machine, node) || node.metadata.uid === fleet.links.nodeOf(machine)?.metadata.uid);
-    const { dueAt, cause } = diagnose(machine, isOwn ? node : undefined, this.policy, clock.now());
-    return dueAt <= clock.now() ? cause : undefined;
+    const isOwn = node && (isLinked(machine, node) || isOwnNode(machine, node));
+    const subject = { ...caseOf(machine, fleet.links), node: isOwn ? node : undefined };
+    const { dueAt, cause } = diagnose(subject, this.policy, timeline);
+    return dueAt <= timeline.now() ? cause : undefined;
+  }
+
+  /** Whether the check and the Machine are as they were judged. A change to either brings another pass. */
+  async #isCurrent({ metadata }: Machine): Promise<boolean> {
+    const { object: check, signal } = this.pass;
+    this.#isCheckCurrent ??= this.pass
+      .readLive()
+      .then((live) => live?.metadata.resourceVersion === check.metadata.resourceVersion);
+    if (!(await this.#isCheckCurrent)) return false;
+    const live = await this.services.fleet.machines.readLive(metadata, { signal });
+    return live?.metadata.resourceVersion === metadata.resourceVersion;
   }
 
   async #remediate(machine: Machine): Promise<[reason: string, what: string] | undefined> {
@@ -81,7 +93,7 @@ export class Remediation {
       await kube.patch(
         machineType,
         machine.metadata,
-        { metadata: { uid, annotations: { [Annotations.externalRemediation]: '' } } },
+        { metadata: { resourceVersion, annotations: { [Annotations.externalRemediation]: '' } } },
         { signal },
       );
       return ['ExternalAnnotationAdded', 'has annotated the Machine for remediation'];

@@ -1,20 +1,29 @@
 // The order of a Machine's deletion. Each stage is a gate, and the controller that does the stage's
 // work begins when the Machine shows that it waits there.
-import { waitForObject, type Finding, type Move, type Wait } from '@cloud-actuator/core';
+import { waitForObject, wishesOf, type Finding, type Move, type Wait } from '@cloud-actuator/core';
 import { Annotations } from '../names.js';
-import type { Match } from '../node/links.js';
+import { drainedFor } from '../node/cordon.js';
+import { describeUnproven, type Match } from '../node/links.js';
 import { conditionOf, isDeleting } from '../objects.js';
 import type { Machine } from './schema.js';
 
 type HookStage = 'preDrain' | 'preTerminate';
-type NodeStage = 'Draining' | 'RemovingNode';
+type NodeStage = 'Draining' | 'RemovingNode' | 'Uncordoning';
 
 export const DRAINED = 'Drained';
 const SKIPPED = 'Skipped';
+const UNPROVEN = `${SKIPPED}, because no Node is known to be this instance. `;
 
-export function deletionGate(machine: Machine, match: Match, move: Move): Wait | undefined {
+export function deletionGate(
+  machine: Machine,
+  match: Match,
+  move: Move,
+  isSpared: boolean,
+): Wait | undefined {
   // A Node stays in service with an instance that stays.
-  const isStaying = move.type === 'release' && move.leaving !== undefined;
+  const isStaying = isSpared || (move.type === 'release' && move.leaving !== undefined);
+  const uncordon = isStaying ? waitForUncordon(machine, match) : undefined;
+  if (uncordon) return uncordon;
   if (whyNoDrain(machine, match) === undefined) {
     const wait =
       waitForHooks(machine, 'preDrain') ?? (isStaying ? undefined : waitForDrain(machine, match));
@@ -34,8 +43,24 @@ export function wasDrained(machine: Machine): boolean {
   return status === 'True' && !message.startsWith(SKIPPED);
 }
 
-function waitForDrain(machine: Machine, { ambiguity }: Match): Wait | undefined {
+/** The drain may have begun before it was decided that the instance stays. */
+function waitForUncordon(machine: Machine, { node }: Match): Wait | undefined {
+  return node && drainedFor(node) === machine.metadata.uid && wishesOf(machine).policy !== 'observe'
+    ? waitAt(
+        'Uncordoning',
+        `The instance stays. Waiting for Node ${node.metadata.name} to be uncordoned`,
+      )
+    : undefined;
+}
+
+function waitForDrain(machine: Machine, { ambiguity, unproven }: Match): Wait | undefined {
   if (wasDrained(machine)) return undefined;
+  if (unproven) {
+    return waitForObject(
+      'MissingProviderID',
+      `${describeUnproven(machine, unproven)}. To go on without a drain, add the annotation ${Annotations.excludeNodeDraining}`,
+    );
+  }
   return ambiguity === undefined
     ? waitAt('Draining', 'Waiting for the Node to be drained')
     : waitForObject('AmbiguousNode', `Waiting to know which Node to drain. ${ambiguity}`);
@@ -45,16 +70,25 @@ export function waitsAt(machine: Machine, stage: NodeStage): boolean {
   return isDeleting(machine) && conditionOf(machine, 'Settled')?.reason === stage;
 }
 
-export function whyNoDrain(
-  { metadata, status }: Machine,
-  { node, ambiguity }: Match,
-): string | undefined {
+export function whyNoDrain(machine: Machine, match: Match): string | undefined {
+  const { metadata, status } = machine;
   if (metadata.annotations?.[Annotations.excludeNodeDraining] !== undefined) {
     return `${SKIPPED}, because of the annotation ${Annotations.excludeNodeDraining}`;
   }
-  return (node ?? ambiguity ?? status?.nodeRef)
-    ? undefined
-    : `${SKIPPED}, because there is no Node`;
+  if (match.node ?? match.ambiguity) return undefined;
+  // A Machine that was linked to such a Node has been drained until now, so its deletion waits.
+  if (match.unproven && match.unproven.metadata.name !== status?.nodeRef?.name) {
+    return `${UNPROVEN}${describeUnproven(machine, match.unproven)}`;
+  }
+  return status?.nodeRef ? undefined : `${SKIPPED}, because there is no Node`;
+}
+
+/** Why the drain is skipped, if the Machine may well have a Node and has not said so yet. */
+export function newlyUndrained(machine: Machine, match: Match): string | undefined {
+  const why = wasDrained(machine) ? undefined : whyNoDrain(machine, match);
+  return why?.startsWith(UNPROVEN) && why !== conditionOf(machine, DRAINED)?.message
+    ? why
+    : undefined;
 }
 
 export function hookConditions(machine: Machine): Finding[] {

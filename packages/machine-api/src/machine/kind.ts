@@ -1,5 +1,6 @@
 import {
   keyOf,
+  timestamp,
   watching,
   type Assignment,
   type Kind,
@@ -11,14 +12,17 @@ import {
   type Watch,
 } from '@cloud-actuator/core';
 import type { FailureMetrics } from './failure-metrics.js';
-import { deletionGate } from './deletion.js';
+import { deletionGate, newlyUndrained } from './deletion.js';
 import type { Fleet } from '../fleet.js';
+import { drainedFor } from '../node/cordon.js';
 import type { Match } from '../node/links.js';
-import { conditionOf, isDeleting, isHandedOver } from '../objects.js';
+import { conditionOf, isDeleting, isHandedOver, setCondition } from '../objects.js';
+import type { Services } from '../services.js';
+import type { Cascades } from '../set/cascades.js';
 import { clusterIdOf, machineType, type Machine } from './schema.js';
 import { SPEC_WARNINGS, specWarnings, type MachineOutcome } from './conditions.js';
 import { MACHINE_FINALIZER } from '../names.js';
-import { historyOf } from './history.js';
+import { historyOf, wasSettled } from './history.js';
 import { presentMachine } from './presentation.js';
 import type { Instance, InstanceSpec } from '../provider/provider.js';
 import type { Providers } from '../provider/providers.js';
@@ -30,17 +34,20 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
   readonly lifecycle: Lifecycle = { whenLost: 'fail', whenFailed: 'fail' };
   readonly clusterId = clusterIdOf;
   readonly history = historyOf;
-  readonly isPaused = isHandedOver;
+  readonly wasSettled = wasSettled;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly watches: readonly Watch[];
   readonly #providers: Providers;
   readonly #fleet: Fleet;
+  readonly #cascades: Cascades;
   readonly #metrics: FailureMetrics;
+  readonly #leftovers = new WeakSet<Machine>();
 
-  constructor(providers: Providers, fleet: Fleet, metrics: FailureMetrics) {
+  constructor(providers: Providers, { fleet, cascades }: Services, metrics: FailureMetrics) {
     this.topLevel = fleet.topLevel;
     this.watches = [
       fleet.watchOwners,
+      cascades.watch,
       watching(
         fleet.nodes,
         (node) =>
@@ -48,10 +55,11 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
             .machinesAround(node)
             .filter(isDeleting)
             .map(({ metadata }) => keyOf(metadata)),
-        ({ metadata }) => metadata.uid,
+        (node) => [node.metadata.uid, node.spec?.providerID, drainedFor(node) === undefined],
       ),
     ];
     this.#fleet = fleet;
+    this.#cascades = cascades;
     this.#providers = providers;
     this.#metrics = metrics;
   }
@@ -63,15 +71,38 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
     return this.#providers.assign(machine, recordedProvider);
   }
 
+  isPaused(machine: Machine): boolean {
+    return isHandedOver(machine) || this.#cascades.protectionOf(machine)?.type === 'hold';
+  }
+
+  spares(machine: Machine): string | undefined {
+    const protection = this.#cascades.protectionOf(machine);
+    return protection?.type === 'spare' ? protection.message : undefined;
+  }
+
+  /** What is left of a spared Machine whose instance has gone anyway, such as a dedicated host, may still be released. */
+  async confirm(machine: Machine, signal: AbortSignal): Promise<boolean> {
+    return this.#leftovers.has(machine) || this.#cascades.confirm(machine, signal);
+  }
+
   /** Hooks and the drain hold every step of a deletion, leaving a load balancer included. */
   gate(machine: Machine, move: Move, { sight }: Pick<MachineOutcome, 'sight'>): Wait | undefined {
-    return isDeleting(machine)
-      ? deletionGate(machine, this.#match(machine, sight), move)
-      : undefined;
+    if (!isDeleting(machine)) return undefined;
+    const isSpared = this.spares(machine) !== undefined;
+    if (isSpared && sight?.phase === 'absent') this.#leftovers.add(machine);
+    else this.#leftovers.delete(machine);
+    return deletionGate(machine, this.#match(machine, sight), move, isSpared);
   }
 
   present(draft: Machine, outcome: MachineOutcome): void {
     if (draft.metadata.finalizers?.includes(this.finalizer)) this.#fleet.noteShard(draft);
+    const hold = outcome.standing.type === 'paused' && this.#cascades.protectionOf(draft);
+    if (hold && hold.type === 'hold') {
+      const { reason, message } = hold;
+      const finding = { type: 'Settled', status: 'False', severity: 'Info', reason, message };
+      setCondition(draft, finding, timestamp(outcome.now));
+      return;
+    }
     presentMachine(
       draft,
       outcome,
@@ -96,7 +127,16 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
       message !== undefined &&
       message !== shown &&
       !['looking', 'failed'].includes(outcome.standing.type);
-    return isNew ? [{ type: 'Warning', reason: 'Doubtful', message }] : [];
+    return [
+      ...(isNew ? [{ type: 'Warning', reason: 'Doubtful', message } as const] : []),
+      ...this.#undrainedNotices(machine, outcome),
+    ];
+  }
+
+  #undrainedNotices(machine: Machine, { standing, sight }: MachineOutcome): Notice[] {
+    if (!isDeleting(machine) || ['paused', 'released'].includes(standing.type)) return [];
+    const message = newlyUndrained(machine, this.#match(machine, sight));
+    return message === undefined ? [] : [{ type: 'Warning', reason: 'DrainSkipped', message }];
   }
 
   forget(key: string): void {

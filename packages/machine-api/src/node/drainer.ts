@@ -2,18 +2,17 @@ import {
   backoffDelay,
   editObject,
   messageOf,
-  nodeType,
+  refusedWith,
   shorten,
   timestamp,
-  unlessMissing,
   type Action,
   type Backoff,
   type ControllerDefinition,
   type Finding,
   type Labelled,
-  type NodeObject,
   type Notice,
   type Pass,
+  type Watch,
 } from '@cloud-actuator/core';
 import { DRAINED, waitsAt } from '../machine/deletion.js';
 import { machineType, type Machine } from '../machine/schema.js';
@@ -21,7 +20,7 @@ import { allowsAction, conditionOf, readinessOf, setCondition } from '../objects
 import type { Services } from '../services.js';
 import { Cordons } from './cordon.js';
 import { evictPods, type Straggler } from './eviction.js';
-import { isLinked } from './links.js';
+import { liveMachine, liveNode } from './live.js';
 
 /** With jitter, a budget that has been freed is noticed within 24 s. */
 const ROUNDS: Backoff = { firstMs: 1000, longestMs: 20_000 };
@@ -33,29 +32,36 @@ export class Drainer implements ControllerDefinition<Machine> {
   readonly type = machineType;
   readonly isSafeToPlan = true;
   readonly topLevel: (machine: Machine) => Labelled;
+  readonly watches: readonly Watch[];
   readonly #services: Services;
   readonly #cordons: Cordons;
   readonly #rounds = new Map<string, number>();
-  readonly #awaited = new Map<string, ReadonlySet<string>>();
+  readonly #awaited = new Map<string, ReadonlyMap<string, Straggler>>();
 
   constructor(services: Services) {
     this.#services = services;
     this.#cordons = new Cordons(services);
     this.topLevel = services.fleet.topLevel;
+    this.watches = [services.cascades.watch];
   }
 
   concerns(machine: Machine): boolean {
     return (
       waitsAt(machine, 'Draining') &&
       allowsAction(machine) &&
-      conditionOf(machine, DRAINED)?.status !== 'True'
+      conditionOf(machine, DRAINED)?.status !== 'True' &&
+      !this.#services.cascades.protectionOf(machine)
     );
   }
 
   async reconcile(pass: Pass<Machine>): Promise<Action> {
     const { kube, clock, random, events, leadership } = this.#services;
     if (!leadership.isHeld()) return { type: 'done' };
-    const finding = await this.#drain(pass).catch((error: unknown) => blocked(messageOf(error)));
+    const finding = await this.#drain(pass).catch((error: unknown) =>
+      refusedWith(error, 409) ? undefined : blocked(messageOf(error)),
+    );
+    // The API server knew better than the caches, or a Node changed under a write.
+    if (!finding) return { type: 'retry' };
     await editObject(kube, machineType, pass, (draft) =>
       setCondition(draft, finding, timestamp(clock.now())),
     );
@@ -73,9 +79,12 @@ export class Drainer implements ControllerDefinition<Machine> {
     this.#awaited.delete(key);
   }
 
-  async #drain({ key, object: machine, signal }: Pass<Machine>): Promise<Finding> {
-    const { kube, clock } = this.#services;
-    const node = await this.#nodeOf(machine, signal);
+  async #drain(pass: Pass<Machine>): Promise<Finding | undefined> {
+    const { kube, cascades, timeline } = this.#services;
+    const { key, signal } = pass;
+    const machine = await liveMachine(pass, (live) => this.concerns(live));
+    if (!machine || !(await cascades.confirm(machine, signal))) return undefined;
+    const node = await liveNode(this.#services, machine, signal);
     if (!node) return drained('The Node no longer exists');
     const { name: nodeName } = node.metadata;
     const ahead = await this.#cordons.cordon(machine, node, signal);
@@ -91,25 +100,15 @@ export class Drainer implements ControllerDefinition<Machine> {
       signal,
       nodeName,
       isUnreachable,
-      now: clock.now(),
+      timeline,
       awaited: this.#awaited.get(key),
     });
-    this.#awaited.set(key, new Set(stragglers.map(({ uid }) => uid)));
+    this.#awaited.set(key, new Map(stragglers.map((each) => [each.uid, each])));
     const refused = stragglers.filter(({ refusal }) => refusal !== undefined);
     if (refused.length > 0) return blocked(`Cannot evict ${describe(refused)}`);
     return stragglers.length > 0
       ? waiting('Draining', `Waiting for pods to end: ${describe(stragglers)}`)
       : drained(`Drained Node ${nodeName}`);
-  }
-
-  /** A cache that lags is no proof that a Node has gone. */
-  async #nodeOf(machine: Machine, signal: AbortSignal): Promise<NodeObject | undefined> {
-    const { kube, fleet } = this.#services;
-    const cached = fleet.links.nodeOf(machine);
-    const name = machine.status?.nodeRef?.name;
-    if (cached || name === undefined) return cached;
-    const live = await unlessMissing(kube.get(nodeType, { name }, { signal }));
-    return live && isLinked(machine, live) ? live : undefined;
   }
 }
 

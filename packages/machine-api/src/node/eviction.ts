@@ -11,16 +11,17 @@ import {
   type KubeApi,
   type PodObject,
 } from '@cloud-actuator/core';
+import type { Timeline } from '../timeline.js';
 
 export interface Round {
   readonly kube: KubeApi;
   readonly signal: AbortSignal;
-  readonly now: number;
+  readonly timeline: Timeline;
   readonly nodeName: string;
   /** No kubelet will confirm that a pod has ended. */
   readonly isUnreachable: boolean;
-  /** The uids that the last round left. A pod that comes to the cordoned Node would only come again. */
-  readonly awaited?: ReadonlySet<string>;
+  /** What the last round left, by uid. A pod that comes to the cordoned Node would only come again. */
+  readonly awaited?: ReadonlyMap<string, Straggler>;
 }
 
 /** A pod that is still there. */
@@ -29,10 +30,14 @@ export interface Straggler {
   readonly uid: string;
   /** Why its eviction was refused. Absent for one that is terminating. */
   readonly refusal?: string;
+  /** When it was first given the short grace period of an unreachable Node, by the monotonic clock. */
+  readonly cutShortAt?: number;
 }
 
 const MIRROR_POD = 'kubernetes.io/config.mirror';
 const UNREACHABLE_GRACE_SECONDS = 1;
+/** How long after its deadline a pod of an unreachable Node is no longer waited for. */
+const OVERDUE_MS = 1000;
 const EVICTIONS_AT_ONCE = 20;
 
 export async function evictPods(round: Round): Promise<Straggler[]> {
@@ -50,15 +55,14 @@ export async function evictPods(round: Round): Promise<Straggler[]> {
 }
 
 async function seeOff(pod: PodObject, round: Round): Promise<Straggler | undefined> {
-  const { kube, signal, now, isUnreachable } = round;
+  const { kube, signal, timeline, isUnreachable, awaited } = round;
   const { metadata } = pod;
   if (await belongsToNode(pod, round)) return undefined;
-  const straggler = { pod: keyOf(metadata), uid: metadata.uid ?? '' };
+  const { uid = '' } = metadata;
+  const straggler = { pod: keyOf(metadata), uid, cutShortAt: awaited?.get(uid)?.cutShortAt };
   if (metadata.deletionTimestamp !== undefined) {
     if (!isUnreachable) return straggler;
-    if (now > Date.parse(metadata.deletionTimestamp) + UNREACHABLE_GRACE_SECONDS * 1000) {
-      return undefined;
-    }
+    if (isOverdue(metadata.deletionTimestamp, straggler, timeline)) return undefined;
     // Otherwise a second eviction cuts a long grace period short.
   }
   try {
@@ -68,11 +72,23 @@ async function seeOff(pod: PodObject, round: Round): Promise<Straggler | undefin
       gracePeriodSeconds,
       preconditions: { uid: metadata.uid },
     });
-    return straggler;
+    return isUnreachable
+      ? { ...straggler, cutShortAt: straggler.cutShortAt ?? timeline.now() }
+      : straggler;
   } catch (error) {
     if (refusedWith(error, 404)) return undefined;
     return refusedWith(error, 409) ? straggler : { ...straggler, refusal: messageOf(error) };
   }
+}
+
+/** By the pod's own deadline, or by the time since we evicted it, should our wall clock be behind. */
+function isOverdue(
+  deadline: string,
+  { cutShortAt = Infinity }: Straggler,
+  timeline: Timeline,
+): boolean {
+  const sinceGrace = timeline.now() - cutShortAt - UNREACHABLE_GRACE_SECONDS * 1000;
+  return Math.max(timeline.ageOf(Date.parse(deadline)), sinceGrace) > OVERDUE_MS;
 }
 
 /** Evicting one of these would only bring it back. */

@@ -6,7 +6,6 @@ import {
   refusedWith,
   shorten,
   timestamp,
-  unlessMissing,
   watching,
   type Action,
   type ControllerDefinition,
@@ -16,10 +15,12 @@ import {
   type Pass,
   type Watch,
 } from '@cloud-actuator/core';
+import { waitsAt } from '../machine/deletion.js';
 import { machineType, type Machine } from '../machine/schema.js';
 import {
   allowsAction,
   conditionOf,
+  createdAt,
   dropCondition,
   isDeleting,
   isPaused,
@@ -27,12 +28,21 @@ import {
   setCondition,
 } from '../objects.js';
 import type { Services } from '../services.js';
-import { nodePatch } from './node-patch.js';
+import { drainedFor, uncordonPatch } from './cordon.js';
+import { describeUnproven } from './links.js';
+import { liveMachine } from './live.js';
+import { nodePatch, type NodePatch } from './node-patch.js';
 
 /** There only while something is wrong. */
 const NODE_LINKED = 'NodeLinked';
 /** Nothing wakes a Machine when its rival for a Node goes. */
 const WHILE_AMBIGUOUS_MS = 30_000;
+/** A Node has this taint until a cloud controller manager has given it its providerID. */
+const UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitialized';
+/** That takes seconds, which are not worth a condition. */
+const INITIALIZATION_MS = 30_000;
+
+type Problem = Pick<Finding, 'reason' | 'message'>;
 
 /** Links each Machine to its Node, and keeps the Node's labels, annotations and taints. */
 export class NodeLinker implements ControllerDefinition<Machine> {
@@ -65,18 +75,18 @@ export class NodeLinker implements ControllerDefinition<Machine> {
   }
 
   concerns(machine: Machine): boolean {
-    const { node, ambiguity } = this.#services.fleet.links.match(machine);
-    return (
-      !isPaused(machine) && (node ?? ambiguity ?? conditionOf(machine, NODE_LINKED)) !== undefined
-    );
+    const { node, ambiguity, unproven } = this.#services.fleet.links.match(machine);
+    const subject = node ?? ambiguity ?? unproven ?? conditionOf(machine, NODE_LINKED);
+    return !isPaused(machine) && subject !== undefined;
   }
 
   async reconcile(pass: Pass<Machine>): Promise<Action> {
     const { kube, clock, fleet } = this.#services;
-    const { node, ambiguity } = fleet.links.match(pass.object);
-    const refusal = node && (await this.#decorate(pass, node));
-    const problem =
-      ambiguity === undefined ? refusal : { reason: 'AmbiguousNode', message: ambiguity };
+    const { node, ambiguity, unproven } = fleet.links.match(pass.object);
+    const graceMs = unproven ? this.#graceOf(unproven) : 0;
+    if (graceMs > 0) return { type: 'requeue', afterMs: graceMs };
+    const refusal = node && (await this.#update(pass, node));
+    const problem = refusal ?? problemOf(pass.object, ambiguity, unproven);
     await editObject(kube, machineType, pass, (draft) => {
       if (node) link(draft, node, clock.now());
       if (!problem) dropCondition(draft, NODE_LINKED);
@@ -92,28 +102,50 @@ export class NodeLinker implements ControllerDefinition<Machine> {
     return refusal ? { type: 'retry' } : { type: 'done' };
   }
 
-  async #decorate(
-    { object, signal, wake }: Pass<Machine>,
-    node: NodeObject,
-  ): Promise<Pick<Finding, 'reason' | 'message'> | undefined> {
+  /** How much longer the Node may go without a providerID before that is shown. */
+  #graceOf(node: NodeObject): number {
+    const { timeline } = this.#services;
+    if (!node.spec?.taints?.some(({ key }) => key === UNINITIALIZED)) return 0;
+    return timeline.startOf(node, 'created', createdAt(node)) + INITIALIZATION_MS - timeline.now();
+  }
+
+  async #update(pass: Pass<Machine>, node: NodeObject): Promise<Problem | undefined> {
     const { kube, fleet } = this.#services;
-    const patch =
-      allowsAction(object) && !isDeleting(object) && !isDeleting(node) && nodePatch(object, node);
+    const { object, signal, wake } = pass;
+    const patch = patchFor(object, node);
     if (!patch) return undefined;
     try {
+      // A taint can evict pods, and an uncordon can undo a drain.
+      const isCurrent = ({ metadata }: Machine): boolean =>
+        metadata.resourceVersion === object.metadata.resourceVersion;
+      if (patch.spec && !(await liveMachine(pass, isCurrent))) return undefined;
       fleet.nodes.remember(await kube.patch(nodeType, node.metadata, patch, { signal }));
     } catch (error) {
       if (!refusedWith(error, 404, 409)) {
         return { reason: 'FailedUpdate', message: shorten(messageOf(error)) };
       }
-      const live = await unlessMissing(kube.get(nodeType, node.metadata, { signal }));
-      if (live && live.metadata.uid === node.metadata.uid) {
-        fleet.nodes.remember(live);
-        wake();
-      }
+      const live = await fleet.nodes.readLive(node.metadata, { signal });
+      if (live?.metadata.uid === node.metadata.uid) wake();
     }
     return undefined;
   }
+}
+
+/** Our cordon is undone for a Machine that is live again, as after a restore, or whose instance stays. */
+function patchFor(machine: Machine, node: NodeObject): NodePatch | undefined {
+  if (!allowsAction(machine)) return undefined;
+  const isInService = !isDeleting(machine) || waitsAt(machine, 'Uncordoning');
+  if (isInService && drainedFor(node) !== undefined) return uncordonPatch(node);
+  return isDeleting(machine) || isDeleting(node) ? undefined : nodePatch(machine, node);
+}
+
+function problemOf(
+  machine: Machine,
+  ambiguity: string | undefined,
+  unproven: NodeObject | undefined,
+): Problem | undefined {
+  if (ambiguity !== undefined) return { reason: 'AmbiguousNode', message: ambiguity };
+  return unproven && { reason: 'MissingProviderID', message: describeUnproven(machine, unproven) };
 }
 
 function link(machine: Machine, node: NodeObject, now: number): void {

@@ -1,10 +1,17 @@
-import { CacheIndex, propertyOf, type NodeObject, type WatchCache } from '@cloud-actuator/core';
+import { CacheIndex, type NodeObject, type WatchCache } from '@cloud-actuator/core';
+import { reportedProviderId } from '../machine/history.js';
 import type { Machine } from '../machine/schema.js';
-import { conditionOf, isDeleting } from '../objects.js';
+import { conditionOf, createdAt, isDeleting } from '../objects.js';
 
 export interface Match {
+  /** The Node that the Machine may label, drain and delete. */
   readonly node?: NodeObject;
   readonly ambiguity?: string;
+  /**
+   * A Node without a providerID that may be the Machine's. It is never written to, since a tenant
+   * can give its instance any address.
+   */
+  readonly unproven?: NodeObject;
 }
 
 /** Which Node is which Machine's. */
@@ -18,43 +25,41 @@ export class NodeLinks {
     this.#nodes = new CacheIndex(nodes, cluesOfNode);
     this.#machines = new CacheIndex(machines, (machine) => {
       const name = machine.status?.nodeRef?.name;
-      return [...cluesOf(machine), ...(name === undefined ? [] : [`name ${name}`])];
+      const clues = [...idsOf(machine), ...addressesOf(machine)];
+      return name === undefined ? clues : [...clues, `name ${name}`];
     });
   }
 
+  /** The Node that `nodeRef` means. It is for reading only: see `match`. */
   linked(machine: Machine): NodeObject | undefined {
     const node = this.#nodeCache.get(machine.status?.nodeRef?.name ?? '');
     return node && isLinked(machine, node) ? node : undefined;
   }
 
-  /** The linked Node, or else the one that should be. */
+  /** The Node that tells how the Machine is doing. It is for reading only. */
   nodeOf(machine: Machine): NodeObject | undefined {
-    return this.match(machine).node;
+    return this.match(machine).node ?? this.linked(machine);
   }
 
   match(machine: Machine): Match {
     const linked = this.linked(machine);
-    if (linked) return { node: linked };
-    const [byId = [], ...byAddress] = cluesOf(machine).map((clue) => this.#nodes.find(clue));
-    const [node, ...otherNodes] = byId.length > 0 ? byId : byAddress.flat();
-    if (!node) return {};
-    const { name } = node.metadata;
-    if (otherNodes.length > 0) {
-      return {
-        ambiguity: `Several Nodes match: ${[node, ...otherNodes]
-          .map(({ metadata }) => metadata.name)
-          .toSorted()
-          .join(', ')}`,
-      };
+    if (linked?.spec?.providerID) return { node: linked };
+    const nodes = idsOf(machine).flatMap((clue) => this.#nodes.find(clue));
+    const [node] = nodes;
+    if (!node) {
+      if (linked) return isOwnNode(machine, linked) ? { node: linked } : { unproven: linked };
+      return { unproven: addressesOf(machine).flatMap((clue) => this.#nodes.find(clue))[0] };
     }
-    // An address passes from a Machine that is going to one that is new.
+    if (nodes.length > 1) {
+      const names = nodes.map(({ metadata }) => metadata.name).toSorted();
+      return { ambiguity: `Several Nodes match: ${names.join(', ')}` };
+    }
+    // A providerID can pass from a Machine that is going to one that is new.
     const isRival = (other: Machine): boolean =>
       other.metadata.uid !== machine.metadata.uid &&
-      (this.linked(other)
-        ? this.linked(other) === node
-        : !isDeleting(other) && cluesOfNode(node).some((clue) => cluesOf(other).includes(clue)));
-    return this.machinesAround(node).some(isRival)
-      ? { ambiguity: `Node ${name} matches another Machine too` }
+      (this.linked(other) ? this.linked(other) === node : !isDeleting(other));
+    return idsOf(machine).some((clue) => this.#machines.find(clue).some(isRival))
+      ? { ambiguity: `Node ${node.metadata.name} matches another Machine too` }
       : { node };
   }
 
@@ -64,19 +69,51 @@ export class NodeLinks {
       this.#machines.find(clue),
     );
   }
+
+  /** The names of the Nodes that the Machine is linked to, or could be. */
+  namesAround(machine: Machine): string[] {
+    const name = machine.status?.nodeRef?.name;
+    const names = idsOf(machine).flatMap((clue) => this.#nodes.keys(clue));
+    return name === undefined ? names : [...names, name];
+  }
 }
 
 /** Whether `nodeRef` means this Node: no other has taken its name, and it has not turned out to be another instance. */
-export function isLinked({ status }: Machine, { metadata, spec }: NodeObject): boolean {
-  const { name, uid = metadata.uid } = status?.nodeRef ?? {};
-  // Older kubelets spell the part before the instance differently.
-  const [ours, theirs] = [propertyOf(status?.providerStatus, 'providerID'), spec?.providerID].map(
-    (id) => (typeof id === 'string' && id !== '' ? id.split('/').at(-1) : undefined),
-  );
-  return name === metadata.name && uid === metadata.uid && (ours ?? theirs) === (theirs ?? ours);
+export function isLinked(machine: Machine, { metadata, spec }: NodeObject): boolean {
+  const { name, uid = metadata.uid } = machine.status?.nodeRef ?? {};
+  const [ours, theirs] = [reportedProviderId(machine), spec?.providerID];
+  const isAnother = ours && theirs && !isSameInstance(ours, theirs);
+  return name === metadata.name && uid === metadata.uid && !isAnother;
 }
 
-/** A Node that has a providerID is never matched by address, since the two ids would conflict. */
+/**
+ * Whether the Machine may write to the Node. Without a providerID, that takes a `nodeRef` that an
+ * earlier controller stored. It may have gone by address, so a Node that was there before the Machine is not trusted.
+ */
+export function isOwnNode(machine: Machine, node: NodeObject): boolean {
+  const theirs = node.spec?.providerID;
+  return theirs
+    ? theirs === reportedProviderId(machine) || isLinked(machine, node)
+    : isLinked(machine, node) && createdAt(node) >= createdAt(machine);
+}
+
+/** What is missing for a Node that is `unproven`. */
+export function describeUnproven(machine: Machine, { metadata }: NodeObject): string {
+  const id = reportedProviderId(machine) ?? "the instance's";
+  return `Node ${metadata.name} has no spec.providerID, and an address does not prove that it is this instance. If it is, set that field to ${id}`;
+}
+
+/** Older kubelets leave out the zone, or write more slashes. */
+function isSameInstance(one: string, other: string): boolean {
+  const [[scheme, ...parts], [otherScheme, ...otherParts]] = [partsOf(one), partsOf(other)];
+  const shared = Math.max(Math.min(parts.length, otherParts.length), 1);
+  return scheme === otherScheme && parts.slice(-shared).join() === otherParts.slice(-shared).join();
+}
+
+function partsOf(providerId: string): string[] {
+  return providerId.split('/').filter(Boolean);
+}
+
 function cluesOfNode({ spec, status }: NodeObject): string[] {
   if (spec?.providerID) return [`id ${spec.providerID}`];
   const address = status?.addresses?.find(({ type }) => type === 'InternalIP')?.address;
@@ -84,12 +121,15 @@ function cluesOfNode({ spec, status }: NodeObject): string[] {
 }
 
 /** From status alone: anyone who can edit `spec.providerID` could otherwise claim any Node. */
-function cluesOf(machine: Machine): string[] {
-  const { status } = machine;
-  const id = propertyOf(status?.providerStatus, 'providerID');
-  if (typeof id !== 'string') return [];
+function idsOf(machine: Machine): string[] {
+  const id = reportedProviderId(machine);
+  return id === undefined ? [] : [`id ${id}`];
+}
+
+function addressesOf(machine: Machine): string[] {
   // The address of an instance that has gone may be another's by now.
-  if (conditionOf(machine, 'InstanceExists')?.status === 'False') return [`id ${id}`];
-  const addresses = (status?.addresses ?? []).filter(({ type }) => type === 'InternalIP');
-  return [`id ${id}`, ...new Set(addresses.map(({ address }) => `ip ${address}`))];
+  if (!reportedProviderId(machine) || conditionOf(machine, 'InstanceExists')?.status === 'False')
+    return [];
+  const addresses = (machine.status?.addresses ?? []).filter(({ type }) => type === 'InternalIP');
+  return [...new Set(addresses.map(({ address }) => `ip ${address}`))];
 }

@@ -12,17 +12,33 @@ import { z } from 'zod';
 import type { Machine } from '../machine/schema.js';
 import { Annotations, OwnAnnotations } from '../names.js';
 
+/** A merge patch of a Node, under the version that it was made from. */
+export interface NodePatch {
+  readonly metadata: object;
+  readonly spec?: object;
+}
+
+/** A spec that could set these would hold up every other control-plane Machine. */
+const CORDON_ANNOTATIONS: readonly string[] = [
+  OwnAnnotations.drainedFor,
+  OwnAnnotations.drainClaim,
+  OwnAnnotations.wasCordoned,
+];
+
 const keys = z.array(z.string()).catch([]);
 const appliedSchema = z
   .object({ labels: keys, annotations: keys, taints: keys })
   .catch({ labels: [], annotations: [], taints: [] });
 
 /** A merge patch, or `undefined` if the Node is as it should be. Only what we put there is removed. */
-export function nodePatch({ metadata, spec }: Machine, node: NodeObject): object | undefined {
+export function nodePatch({ metadata, spec }: Machine, node: NodeObject): NodePatch | undefined {
   const applied = appliedSchema.parse(
     parseJson(node.metadata.annotations?.[OwnAnnotations.applied] ?? ''),
   );
-  const { labels = {}, annotations = {} } = spec?.metadata ?? {};
+  const { labels = {}, annotations: wanted = {} } = spec?.metadata ?? {};
+  const annotations = Object.fromEntries(
+    Object.entries(wanted).filter(([key]) => !CORDON_ANNOTATIONS.includes(key)),
+  );
   const found = node.spec?.taints ?? [];
   const { taints, ours } = mergeTaints(found, spec?.taints ?? [], applied.taints);
   const record = {

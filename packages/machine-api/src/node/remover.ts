@@ -11,6 +11,7 @@ import { reportRefusedDelete } from '../machine/refusals.js';
 import { machineType, type Machine } from '../machine/schema.js';
 import { allowsAction } from '../objects.js';
 import type { Services } from '../services.js';
+import { liveMachine, liveNode } from './live.js';
 
 /** Deletes the Node of a Machine whose instance is gone. */
 export class NodeRemover implements ControllerDefinition<Machine> {
@@ -30,10 +31,15 @@ export class NodeRemover implements ControllerDefinition<Machine> {
   }
 
   async reconcile(pass: Pass<Machine>): Promise<Action> {
-    const node = this.#services.fleet.links.nodeOf(pass.object);
+    const { signal } = pass;
     try {
-      if (node) await deleteExactly(this.#services.kube, nodeType, node, { signal: pass.signal });
-      return { type: 'done' };
+      const machine = await liveMachine(pass, (live) => this.concerns(live));
+      const node = machine && (await liveNode(this.#services, machine, signal));
+      if (!node) return { type: 'done' };
+      const { uid, resourceVersion } = node.metadata;
+      const options = { signal, preconditions: { uid, resourceVersion } };
+      const isDeleted = await deleteExactly(this.#services.kube, nodeType, node, options);
+      return { type: isDeleted ? 'done' : 'retry' };
     } catch (error) {
       return reportRefusedDelete(this.#services, pass, 'NodeRemoved', error);
     }

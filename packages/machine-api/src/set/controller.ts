@@ -17,6 +17,7 @@ import {
   type Watch,
 } from '@cloud-actuator/core';
 import { gapFor } from '../fleet.js';
+import { mayBeDeleted, wouldLeak } from '../machine/observed.js';
 import type { Machine } from '../machine/schema.js';
 import { OwnAnnotations } from '../names.js';
 import {
@@ -30,9 +31,10 @@ import {
 } from '../objects.js';
 import type { Services } from '../services.js';
 import { membershipOf, readSelector, type Membership, type Problem } from './membership.js';
-import { LABEL_REMOVED, labelRemoved, replicasOf, Scaling, type Scaled } from './scaling.js';
+import { LABEL_REMOVED, labelRemoved, Scaling, type Scaled } from './scaling.js';
 import { machineSetType, type MachineSet } from './schema.js';
 import { takeCensus } from './status.js';
+import { askedFor, replicasOf, selectSurplus, serialOf, stamp } from './surplus.js';
 import { isFailingToStart, isProvisioned, type TemplateHealth } from './template-health.js';
 
 /** The last change to a set's Machines, and until when the next one waits. */
@@ -48,6 +50,8 @@ const REPLICA_FAILURE = 'ReplicaFailure';
 const STRAYS_TOLERATED = 10;
 /** How long the cache is given to show our own writes, before a live read is spent on it. */
 const CACHE_PATIENCE_MS = 5000;
+/** How long a surplus waits for Machines to be observed. That takes a second or two, if it can be done. */
+const OBSERVATION_PATIENCE_MS = 30_000;
 
 /** Keeps each set at its number of Machines. */
 export class MachineSetController implements ControllerDefinition<MachineSet> {
@@ -58,6 +62,8 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
   readonly #services: Services;
   readonly #health: TemplateHealth;
   readonly #recent = new Map<string, Recent>();
+  /** Since when each set's surplus has been waiting for Machines to be observed. */
+  readonly #waitingSince = new Map<string, number>();
 
   constructor(services: Services, health: TemplateHealth) {
     const { fleet } = services;
@@ -82,7 +88,7 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
   }
 
   async reconcile(pass: Pass<MachineSet>): Promise<Action> {
-    const { fleet, clock } = this.#services;
+    const { fleet, timeline } = this.#services;
     const set = pass.object;
     const matches = readSelector(set);
     if (typeof matches !== 'function') {
@@ -101,19 +107,20 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
     const {
       problem,
       nextSerial,
+      scaledTo,
       retryAt = Infinity,
     } = await this.#scale(pass, matches, membership);
-    const now = clock.now();
     const { counts, changesAt } = takeCensus(
       set,
       membership.members,
       (machine) => fleet.links.linked(machine),
-      now,
+      timeline,
     );
     await this.#report(pass, problem ?? this.#health.problem(set, membership.members), (draft) => {
       if (nextSerial !== undefined) {
         (draft.metadata.annotations ??= {})[OwnAnnotations.nextSerial] = String(nextSerial);
       }
+      noteScale(draft, set, membership.members, scaledTo, nextSerial !== undefined);
       const labelSelector = formatSelector(set.spec?.selector ?? {});
       draft.status = {
         ...draft.status,
@@ -124,11 +131,14 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
       };
     });
     const nextAt = Math.min(retryAt, changesAt);
-    return nextAt === Infinity ? { type: 'done' } : { type: 'requeue', afterMs: nextAt - now };
+    return nextAt === Infinity
+      ? { type: 'done' }
+      : { type: 'requeue', afterMs: nextAt - timeline.now() };
   }
 
   forget(key: string): void {
     this.#recent.delete(key);
+    this.#waitingSince.delete(key);
   }
 
   async #scale(
@@ -136,7 +146,7 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
     matches: Matcher,
     membership: Membership,
   ): Promise<Scaled & { retryAt?: number }> {
-    const { clock, random } = this.#services;
+    const { timeline, random } = this.#services;
     const { key, object: set } = pass;
     const { members } = membership;
     const recent = this.#recent.get(key);
@@ -146,24 +156,50 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
 
     const { most, ...limit } = this.#createLimit(set, membership);
     const shortfall = replicasOf(set) - members.length;
+    const { canTrim, hasWaited, ...wait } = this.#surplusOf(key, set, members);
     const hasWork =
-      shortfall < 0 ||
-      (shortfall > 0 && most > 0) ||
-      members.some((machine) => !controllerOf(machine));
+      canTrim || (shortfall > 0 && most > 0) || members.some((machine) => !controllerOf(machine));
     if (!hasWork || !allowsAction(set)) {
       this.#recent.delete(key);
-      return shortfall > 0 ? limit : {};
+      return shortfall > 0 ? limit : wait;
     }
     const scaled = await new Scaling(this.#services, pass, matches)
-      .run(most)
+      .run(most, hasWaited)
       .catch((error: unknown): Scaled => ({
         problem: { reason: 'FailedList', message: shorten(messageOf(error)) },
       }));
     const failures = scaled.problem ? (recent?.failures ?? 0) + 1 : 0;
     const until =
-      clock.now() + (scaled.problem ? backoffDelay(REFUSALS, failures, random) : CACHE_PATIENCE_MS);
+      timeline.now() +
+      (scaled.problem ? backoffDelay(REFUSALS, failures, random) : CACHE_PATIENCE_MS);
     this.#recent.set(key, { ...scaled, failures, until, generation: set.metadata.generation });
     return { ...scaled, retryAt: until };
+  }
+
+  /** Judged from the cache, so that a surplus which has to wait costs no live read. */
+  #surplusOf(
+    key: string,
+    set: MachineSet,
+    members: readonly Machine[],
+  ): { canTrim: boolean; hasWaited: boolean; problem?: Problem; retryAt?: number } {
+    const hasSurplus = members.length > replicasOf(set) && allowsAction(set);
+    const unobserved = hasSurplus ? members.filter((machine) => !mayBeDeleted(machine)) : [];
+    if (unobserved.length === 0) {
+      this.#waitingSince.delete(key);
+      return { canTrim: hasSurplus, hasWaited: false };
+    }
+    const now = this.#services.timeline.now();
+    const since = this.#waitingSince.get(key) ?? now;
+    this.#waitingSince.set(key, since);
+    const retryAt = since + OBSERVATION_PATIENCE_MS;
+    const hasWaited = now >= retryAt;
+    const { displaced, scaledDown } = selectSurplus(set, members, hasWaited);
+    const canTrim = displaced.length + scaledDown.length > 0;
+    return {
+      canTrim,
+      hasWaited,
+      ...(hasWaited ? { problem: notObserved(unobserved) } : { retryAt }),
+    };
   }
 
   /** A refusal is backed off from until an edit. Writes are waited for until the cache shows them. */
@@ -171,8 +207,8 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
     { created = [], deleted = [], problem, until, generation }: Recent,
     set: MachineSet,
   ): boolean {
-    const { fleet, clock } = this.#services;
-    if (clock.now() >= until) return false;
+    const { fleet, timeline } = this.#services;
+    if (timeline.now() >= until) return false;
     if (problem) return generation === set.metadata.generation;
     const cached = ({ metadata }: Machine): Machine | undefined =>
       fleet.machines.get(keyOf(metadata));
@@ -192,7 +228,7 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
     }
     const nextTryAt = this.#health.nextTryAt(set);
     if (nextTryAt === undefined) return { most: Infinity };
-    if (this.#services.clock.now() < nextTryAt) return { most: 0, retryAt: nextTryAt };
+    if (this.#services.timeline.now() < nextTryAt) return { most: 0, retryAt: nextTryAt };
     return { most: this.#health.isBeingTried(set, members) ? 0 : 1 };
   }
 
@@ -224,6 +260,33 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
   }
 }
 
+/** Keeps what tells a scale-down from Machines that arrive. Only a set that has made Machines needs it. */
+function noteScale(
+  draft: MachineSet,
+  set: MachineSet,
+  members: readonly Machine[],
+  scaledTo: number | undefined,
+  hasCreated: boolean,
+): void {
+  const isNeeded =
+    hasCreated ||
+    set.metadata.annotations?.[OwnAnnotations.scaledTo] !== undefined ||
+    members.some((machine) => serialOf(set, machine) !== undefined);
+  if (!isNeeded) return;
+  const count = Math.max(Math.min(scaledTo ?? askedFor(set), members.length), replicasOf(set));
+  (draft.metadata.annotations ??= {})[OwnAnnotations.scaledTo] = stamp(set, count);
+}
+
+function notObserved(machines: readonly Machine[]): Problem {
+  const [first] = machines.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+  const why =
+    first && wouldLeak(first) ? 'has an instance but no finalizer' : 'has not been observed';
+  return {
+    reason: 'MachineNotObserved',
+    message: `The set has too many Machines, and waits because ${first?.metadata.name ?? ''} ${why}. See its condition Settled`,
+  };
+}
+
 function whatSetsSee(machine: Machine): unknown {
   const { uid, labels, ownerReferences, deletionTimestamp } = machine.metadata;
   const trouble = isFailingToStart(machine) && conditionOf(machine, 'Settled')?.message;
@@ -234,6 +297,8 @@ function whatSetsSee(machine: Machine): unknown {
     deletionTimestamp,
     machine.status?.nodeRef,
     isProvisioned(machine),
+    mayBeDeleted(machine),
+    machine.status?.phase === 'Failed',
     machine.status?.errorReason,
     trouble,
   ];

@@ -9,11 +9,13 @@ import {
   type Watch,
 } from '@cloud-actuator/core';
 import { INTERRUPTED } from '../machine/conditions.js';
+import { mayBeDeleted } from '../machine/observed.js';
 import { reportRefusedDelete } from '../machine/refusals.js';
 import { machineType, type Machine } from '../machine/schema.js';
-import { allowsAction, conditionOf } from '../objects.js';
+import { allowsAction, conditionOf, isDeleting } from '../objects.js';
 import type { Services } from '../services.js';
 import { membershipOf, readSelector } from './membership.js';
+import type { MachineSet } from './schema.js';
 
 /** Deletes a set's Machine that the cloud has stopped or taken back, so that the set replaces it. */
 export class Interruptions implements ControllerDefinition<Machine> {
@@ -42,21 +44,20 @@ export class Interruptions implements ControllerDefinition<Machine> {
   }
 
   concerns(machine: Machine): boolean {
-    const set =
-      isInterrupted(machine) && allowsAction(machine) && this.#services.fleet.setOf(machine);
-    if (!set || !allowsAction(set)) return false;
-    const matches = readSelector(set);
-    return (
-      typeof matches === 'function' && membershipOf(set, matches, [machine]).members.length > 0
-    );
+    if (!isInterrupted(machine) || !allowsAction(machine) || !mayBeDeleted(machine)) return false;
+    const { fleet } = this.#services;
+    const isAboutToBeLinked = !machine.status?.nodeRef && fleet.links.nodeOf(machine);
+    return !isAboutToBeLinked && wouldReplace(fleet.setOf(machine), machine);
   }
 
   async reconcile(pass: Pass<Machine>): Promise<Action> {
-    const { kube, events, leadership } = this.#services;
+    const { kube, events, leadership, fleet } = this.#services;
     const { object, signal, log } = pass;
     const { uid, resourceVersion } = object.metadata;
     try {
+      const set = fleet.setOf(object);
       const isDeleted =
+        wouldReplace(set && (await fleet.sets.readLive(set.metadata, { signal })), object) &&
         leadership.isHeld() &&
         (await deleteExactly(kube, machineType, object, {
           signal,
@@ -71,6 +72,12 @@ export class Interruptions implements ControllerDefinition<Machine> {
       return reportRefusedDelete(this.#services, pass, 'Replaced', error);
     }
   }
+}
+
+function wouldReplace(set: MachineSet | undefined, machine: Machine): boolean {
+  if (!set || !allowsAction(set) || isDeleting(set)) return false;
+  const matches = readSelector(set);
+  return typeof matches === 'function' && membershipOf(set, matches, [machine]).members.length > 0;
 }
 
 function isInterrupted(machine: Machine): boolean {

@@ -1,4 +1,4 @@
-// Which Machines are a set's, and which of them go first.
+// Which Machines are a set's.
 import {
   controllerOf,
   formatSelector,
@@ -7,8 +7,7 @@ import {
   type Matcher,
 } from '@cloud-actuator/core';
 import type { Machine } from '../machine/schema.js';
-import { Annotations } from '../names.js';
-import { createdAt, isDeleting } from '../objects.js';
+import { isDeleting } from '../objects.js';
 import type { MachineSet } from './schema.js';
 
 /** Why a set cannot keep its number. */
@@ -61,29 +60,4 @@ export function membershipOf(
       (machine) => !matches(machine.metadata.labels) && controllerOf(machine)?.uid === uid,
     ),
   };
-}
-
-export function inOrderOfDeletion({ spec }: MachineSet, members: readonly Machine[]): Machine[] {
-  const policy = spec?.deletePolicy ?? 'Random';
-  const byPolicy = (machine: Machine): number => {
-    if (policy === 'Random') return Number(machine.status?.nodeRef !== undefined);
-    return policy === 'Oldest' ? createdAt(machine) : -createdAt(machine);
-  };
-  // A name ends in a digest, so its order is as good as chance, and the same for every manager.
-  return members.toSorted(
-    (a, b) =>
-      urgency(b) - urgency(a) ||
-      byPolicy(a) - byPolicy(b) ||
-      (a.metadata.name < b.metadata.name ? -1 : 1),
-  );
-}
-
-/** The autoscaler has drained the Node that it annotates, so that one goes even before a failed one. */
-function urgency({ metadata: { annotations = {} }, status }: Machine): number {
-  if (
-    [Annotations.deleteMachine, Annotations.olderDeleteMachine].some((name) => annotations[name])
-  ) {
-    return 2;
-  }
-  return Number(Boolean(status?.errorReason ?? status?.errorMessage));
 }

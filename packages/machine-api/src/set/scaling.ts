@@ -16,8 +16,9 @@ import { machineType, type Machine } from '../machine/schema.js';
 import { OwnAnnotations } from '../names.js';
 import { isDeleting } from '../objects.js';
 import type { Services } from '../services.js';
-import { inOrderOfDeletion, membershipOf, type Problem } from './membership.js';
+import { membershipOf, type Problem } from './membership.js';
 import { machineSetType, type MachineSet } from './schema.js';
+import { askedFor, replicasOf, selectSurplus, stamp } from './surplus.js';
 import { memberOf, ownerReference } from './template.js';
 
 export interface Scaled {
@@ -25,6 +26,8 @@ export interface Scaled {
   readonly created?: readonly Machine[];
   readonly deleted?: readonly Machine[];
   readonly nextSerial?: number;
+  /** What the set has asked for, once part of a scale-down is done. */
+  readonly scaledTo?: number;
   readonly problem?: Problem;
 }
 
@@ -32,10 +35,6 @@ export const LABEL_REMOVED = 'SelectorLabelRemoved';
 const LARGEST_BATCH = 32;
 /** Keeps a pass short, so that status and edits are seen to in between. */
 const MOST_PER_PASS = 500;
-
-export function replicasOf({ spec }: MachineSet): number {
-  return Math.max(spec?.replicas ?? 1, 0);
-}
 
 export class Scaling {
   readonly #services: Services;
@@ -50,7 +49,8 @@ export class Scaling {
     this.#matches = matches;
   }
 
-  async run(mostCreates: number): Promise<Scaled> {
+  /** For `hasWaited`, see `selectSurplus`. */
+  async run(mostCreates: number, hasWaited: boolean): Promise<Scaled> {
     const { kube } = this.#services;
     const [set, signal] = [this.#set, this.#signal];
     const labelSelector = formatSelector(set.spec?.selector ?? {});
@@ -67,11 +67,7 @@ export class Scaling {
     const unowned = members.filter((machine) => !controllerOf(machine));
     if (unowned.length > 0) return this.#adopt(unowned);
     const surplus = members.length - replicasOf(set);
-    if (surplus > 0) {
-      return this.#delete(
-        inOrderOfDeletion(set, members).slice(0, Math.min(surplus, MOST_PER_PASS)),
-      );
-    }
+    if (surplus > 0) return this.#trim(members, hasWaited);
     return this.#create(Math.min(-surplus, mostCreates, MOST_PER_PASS), items);
   }
 
@@ -96,14 +92,18 @@ export class Scaling {
     return { problem };
   }
 
-  async #delete(machines: readonly Machine[]): Promise<Scaled> {
+  async #trim(members: readonly Machine[], hasWaited: boolean): Promise<Scaled> {
+    const { displaced, scaledDown } = selectSurplus(this.#set, members, hasWaited);
+    const machines = [...displaced, ...scaledDown].slice(0, MOST_PER_PASS);
     const deleted: Machine[] = [];
     const problem = await this.#inBatches(machines, 'FailedDelete', async (machine) => {
       await deleteExactly(this.#services.kube, machineType, machine, { signal: this.#signal });
       deleted.push(machine);
       return undefined;
     });
-    return { deleted, problem };
+    const done = deleted.filter((machine) => scaledDown.includes(machine)).length;
+    const scaledTo = Math.max(askedFor(this.#set) - done, replicasOf(this.#set));
+    return { deleted, problem, scaledTo };
   }
 
   async #create(count: number, listed: readonly Machine[]): Promise<Scaled> {
@@ -142,6 +142,7 @@ export class Scaling {
       serial++
     ) {
       const machine = memberOf(this.#set, serial);
+      (machine.metadata.annotations ??= {})[OwnAnnotations.createdBy] = stamp(this.#set, serial);
       if (!isTaken(machine)) plans.push({ serial, machine });
       names.add(machine.metadata.name);
     }

@@ -1,6 +1,7 @@
 import type { NodeObject } from '@cloud-actuator/core';
 import type { Machine } from '../machine/schema.js';
 import { readinessOf } from '../objects.js';
+import type { Timeline } from '../timeline.js';
 import type { MachineSet } from './schema.js';
 
 export interface Census {
@@ -8,7 +9,7 @@ export interface Census {
     NonNullable<MachineSet['status']>,
     'replicas' | 'fullyLabeledReplicas' | 'readyReplicas' | 'availableReplicas'
   >;
-  /** When the next ready Machine becomes available. */
+  /** When the next ready Machine becomes available, by the monotonic clock. */
   readonly changesAt: number;
 }
 
@@ -16,14 +17,19 @@ export function takeCensus(
   { spec }: MachineSet,
   members: readonly Machine[],
   nodeOf: (machine: Machine) => NodeObject | undefined,
-  now: number,
+  timeline: Timeline,
 ): Census {
   const labels = Object.entries(spec?.template?.metadata?.labels ?? {});
   const minReadyMs = (spec?.minReadySeconds ?? 0) * 1000;
   const availableAt = members
-    .map((machine) => readinessOf(nodeOf(machine)))
-    .filter(({ status }) => status === 'True')
-    .map(({ since }) => (minReadyMs === 0 ? 0 : since + minReadyMs));
+    .flatMap((machine) => nodeOf(machine) ?? [])
+    .filter((node) => readinessOf(node).status === 'True')
+    .map((node) =>
+      minReadyMs === 0
+        ? -Infinity
+        : timeline.startOf(node, 'Ready=True', readinessOf(node).since) + minReadyMs,
+    );
+  const now = timeline.now();
   // The Machine API leaves these out at 0.
   const countOf = ({ length }: readonly unknown[]): number | undefined =>
     length > 0 ? length : undefined;

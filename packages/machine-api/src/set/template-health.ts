@@ -59,7 +59,7 @@ export class TemplateHealth {
     );
   }
 
-  /** While the template keeps failing, the time from which one more Machine may try it. */
+  /** While the template keeps failing, the monotonic time from which one more Machine may try it. */
   nextTryAt(set: MachineSet): number | undefined {
     const { count = 0, lastAt = 0 } = this.#streakOf(set) ?? {};
     if (count < FAILURES_BEFORE_SLOWING) return undefined;
@@ -100,7 +100,7 @@ export class TemplateHealth {
       template: digestOf(set),
       count,
       message,
-      lastAt: this.#services.clock.now(),
+      lastAt: this.#services.timeline.now(),
       needsNode: isProvisioned(machine),
     };
     this.#streaks.set(set.metadata.uid ?? '', streak);

@@ -26,9 +26,12 @@ export async function collectGarbage(
     const references = dependent.metadata.ownerReferences ?? [];
     const reference = references.find(({ kind }) => kind === ownerType.kind);
     if (!reference) continue;
-    inUse.add(reference.uid);
+    // An owner is known by its uid, so one that was restored under the same name counts as gone.
     const owner = ownersByUid.get(reference.uid);
-    if (owner && awaits(owner, ORPHAN)) {
+    const isOrphaned = owner !== undefined && awaits(owner, ORPHAN);
+    // A foreground cascade waits only for the dependents that ask it to.
+    if (isOrphaned || reference.blockOwnerDeletion) inUse.add(reference.uid);
+    if (isOrphaned) {
       await edit(kube, dependentType, dependent, {
         ownerReferences: references.filter((other) => other !== reference),
       });

@@ -1,0 +1,45 @@
+// How much is known of a Machine. One that a backup has just brought has an instance, but shows
+// no status, or one that is out of date.
+import { parseJson, propertyOf, RECORD_ANNOTATION } from '@cloud-actuator/core';
+import { MACHINE_FINALIZER } from '../names.js';
+import { conditionOf } from '../objects.js';
+import { historyOf } from './history.js';
+import type { Machine } from './schema.js';
+
+/** Whether the Machine says that it has an instance, or may have one. */
+export function showsInstance(machine: Machine): boolean {
+  return historyOf(machine).hasTrace || recordOf(machine) !== undefined;
+}
+
+/** Whether it came with an instance from an earlier object, and no pass has taken it up yet. */
+export function isFreshlyRestored(machine: Machine): boolean {
+  const record = recordOf(machine);
+  if (record === undefined) return showsInstance(machine) && machine.status?.phase === undefined;
+  const uid = propertyOf(parseJson(record), 'uid');
+  return typeof uid === 'string' && uid !== machine.metadata.uid;
+}
+
+/** Whether its status can be believed. One that names no instance needs only to have had a pass. */
+export function isObserved(machine: Machine): boolean {
+  if (isFreshlyRestored(machine)) return false;
+  if (machine.status?.phase !== undefined) return true;
+  return !showsInstance(machine) && conditionOf(machine, 'Settled') !== undefined;
+}
+
+/** Whether deleting it would leave its instance behind. */
+export function wouldLeak(machine: Machine): boolean {
+  return !hasFinalizer(machine) && showsInstance(machine);
+}
+
+/** Whether a controller may delete it of its own accord. */
+export function mayBeDeleted(machine: Machine): boolean {
+  return isObserved(machine) && !wouldLeak(machine);
+}
+
+export function hasFinalizer({ metadata }: Machine): boolean {
+  return metadata.finalizers?.includes(MACHINE_FINALIZER) === true;
+}
+
+function recordOf({ metadata }: Machine): string | undefined {
+  return metadata.annotations?.[RECORD_ANNOTATION];
+}

@@ -1,0 +1,73 @@
+import {
+  keyOf,
+  nodeType,
+  refusedWith,
+  unlessMissing,
+  watching,
+  type Action,
+  type ControllerDefinition,
+  type NodeObject,
+  type Pass,
+  type Watch,
+} from '@cloud-actuator/core';
+import { machineType } from '../machine/schema.js';
+import { OwnAnnotations } from '../names.js';
+import type { Services } from '../services.js';
+import { claimOn, drainedFor } from './cordon.js';
+
+/**
+ * Frees the control plane's turn when the Machine that had it is gone and its Node is not, as after
+ * its finalizer was removed by hand. A manager of another namespace may have no right to find that out.
+ */
+export class StaleClaims implements ControllerDefinition<NodeObject> {
+  readonly name = 'DrainClaim';
+  readonly type = nodeType;
+  readonly isSafeToPlan = true;
+  readonly watches: readonly Watch[];
+  readonly #services: Services;
+
+  constructor(services: Services) {
+    this.#services = services;
+    this.watches = [
+      watching(
+        services.fleet.machines,
+        (machine) => services.fleet.links.namesAround(machine),
+        ({ metadata }) => metadata.uid,
+      ),
+    ];
+  }
+
+  /** Nodes belong to no shard. The write is guarded, so several managers may try it. */
+  topLevel(): undefined {
+    return undefined;
+  }
+
+  concerns(node: NodeObject): boolean {
+    const claim = claimOn(node);
+    const uid = drainedFor(node);
+    if (!claim || uid === undefined) return false;
+    return this.#services.fleet.machines.get(keyOf(claim))?.metadata.uid !== uid;
+  }
+
+  async reconcile({ object: node, signal }: Pass<NodeObject>): Promise<Action> {
+    const { kube } = this.#services;
+    const claim = claimOn(node);
+    try {
+      const machine = claim && (await unlessMissing(kube.get(machineType, claim, { signal })));
+      if (machine?.metadata.uid === drainedFor(node)) return { type: 'done' };
+    } catch (error) {
+      if (refusedWith(error, 403)) return { type: 'done' };
+      throw error;
+    }
+    const { resourceVersion } = node.metadata;
+    const annotations = { [OwnAnnotations.drainClaim]: null };
+    try {
+      const patch = { metadata: { resourceVersion, annotations } };
+      await kube.patch(nodeType, node.metadata, patch, { signal });
+    } catch (error) {
+      // The change that came first brings another pass.
+      if (!refusedWith(error, 404, 409)) throw error;
+    }
+    return { type: 'done' };
+  }
+}

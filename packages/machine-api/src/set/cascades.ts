@@ -1,0 +1,201 @@
+import {
+  eventType,
+  keyOf,
+  messageOf,
+  namespaceType,
+  refusedWith,
+  timestamp,
+  unlessMissing,
+  watching,
+  wishesOf,
+  type Clock,
+  type KubeApi,
+  type KubeObject,
+  type Watch,
+} from '@cloud-actuator/core';
+import { namespaceOf, setReferenceOf, type Fleet } from '../fleet.js';
+import { isFreshlyRestored } from '../machine/observed.js';
+import type { Machine } from '../machine/schema.js';
+import { isDeleting, isPaused } from '../objects.js';
+import { machineSetType, type MachineSet } from './schema.js';
+
+/** What a Machine's set has to say about its deletion. */
+export type Protection =
+  /** Nothing is done until the set says otherwise. */
+  | { readonly type: 'hold'; readonly reason: string; readonly message: string }
+  /** The Machine goes, and its instance and Node stay. */
+  | { readonly type: 'spare'; readonly message: string };
+
+/** What was read live for a Machine that is being deleted. */
+interface Reading {
+  readonly set: MachineSet | undefined;
+  readonly isNamespaceGoing: boolean;
+}
+
+/** The clocks of a cluster's API servers, which stamp deletions, can differ. */
+const SKEW_MS = 5000;
+
+/**
+ * Extends a set's annotations to the Machines that Kubernetes deletes along with it, in a
+ * foreground cascade or with their namespace. Such a deletion cannot be taken back.
+ */
+export class Cascades {
+  readonly #kube: KubeApi;
+  readonly #clock: Clock;
+  readonly #fleet: Fleet;
+  readonly #readings = new Map<string, Reading>();
+  readonly #wakers = new Set<(key: string) => void>();
+
+  constructor(kube: KubeApi, clock: Clock, fleet: Fleet) {
+    this.#kube = kube;
+    this.#clock = clock;
+    this.#fleet = fleet;
+    fleet.machines.onChange(({ key, before, after }) => {
+      if (!after || !isDeleting(after) || after.metadata.uid !== before?.metadata.uid) {
+        this.#readings.delete(key);
+      }
+    });
+  }
+
+  /** Wakes the Machines whose protection may have changed. */
+  readonly watch: Watch = (wake) => {
+    const cancel = watching(
+      this.#fleet.sets,
+      (set) => this.#deletingIn(set),
+      (set) => [set.metadata.uid, isDeleting(set), isPaused(set), wishesOf(set).policy],
+    )(wake);
+    this.#wakers.add(wake);
+    return () => {
+      cancel();
+      this.#wakers.delete(wake);
+    };
+  };
+
+  /** From the caches, and what `confirm` has read. */
+  protectionOf(machine: Machine): Protection | undefined {
+    const reference = setReferenceOf(machine);
+    if (!reference) return undefined;
+    const reading = this.#readings.get(keyOf(machine.metadata));
+    const set = this.#fleet.setOf(machine) ?? reading?.set;
+    if (set?.metadata.uid !== reference.uid) {
+      return isFreshlyRestored(machine) ? awaitingSet(reference.name) : undefined;
+    }
+    return protectionBy(set, machine, reading?.isNamespaceGoing === true);
+  }
+
+  /** Whether the API server agrees that nothing protects a Machine that is being deleted. */
+  async confirm(machine: Machine, signal: AbortSignal): Promise<boolean> {
+    const reference = setReferenceOf(machine);
+    if (!reference || !isDeleting(machine)) return true;
+    const name = { namespace: machine.metadata.namespace, name: reference.name };
+    const cached = this.#fleet.setOf(machine);
+    const live = await this.#fleet.sets.readLive(name, { signal });
+    const set = live?.metadata.uid === reference.uid ? live : undefined;
+    // A namespace's Machines may be deleted before its sets are.
+    const isNamespaceGoing =
+      set !== undefined && protects(set) && (await this.isNamespaceGoing(set, signal));
+    const key = keyOf(machine.metadata);
+    if (!set || !protectionBy(set, machine, isNamespaceGoing)) {
+      this.#readings.delete(key);
+      return true;
+    }
+    this.#readings.set(key, { set, isNamespaceGoing });
+    // The cache has learned from the read, and tells nobody until its watch catches up.
+    const isNews = cached?.metadata.resourceVersion !== set.metadata.resourceVersion;
+    const keys = isNews ? [key, ...this.#deletingIn(set)] : [key];
+    for (const wake of this.#wakers) for (const each of keys) wake(each);
+    return false;
+  }
+
+  #deletingIn(set: MachineSet): string[] {
+    return this.#fleet
+      .candidatesFor(set)
+      .filter(isDeleting)
+      .map(({ metadata }) => keyOf(metadata));
+  }
+
+  async isNamespaceGoing(set: MachineSet, signal: AbortSignal): Promise<boolean> {
+    try {
+      const name = { name: namespaceOf(set) };
+      const namespace = await unlessMissing(this.#kube.get(namespaceType, name, { signal }));
+      return namespace !== undefined && isDeleting(namespace);
+    } catch (error) {
+      if (refusedWith(error, 403)) return this.#refusesEvents(set, signal);
+      throw error;
+    }
+  }
+
+  /** For a manager that may not read namespaces: one that is being deleted takes no new object. */
+  async #refusesEvents({ metadata }: MachineSet, signal: AbortSignal): Promise<boolean> {
+    const { name, namespace, uid = '' } = metadata;
+    const { apiVersion, kind } = machineSetType;
+    const now = timestamp(this.#clock.now());
+    try {
+      await this.#kube.create(
+        eventType,
+        {
+          apiVersion: eventType.apiVersion,
+          kind: eventType.kind,
+          metadata: { namespace, name: `namespace-check.${uid}` },
+          involvedObject: { apiVersion, kind, name, namespace, uid },
+          source: { component: 'cloud-actuator' },
+          type: 'Normal',
+          reason: 'NamespaceChecked',
+          message: 'The namespace is not being deleted',
+          firstTimestamp: now,
+          lastTimestamp: now,
+          count: 1,
+        },
+        { signal },
+      );
+    } catch (error) {
+      if (refusedWith(error, 403) && messageOf(error).includes('is being terminated')) return true;
+      if (!refusedWith(error, 409)) throw error;
+    }
+    return false;
+  }
+}
+
+/** Whether the set's annotations keep its deletion from its instances. */
+export function protects(set: MachineSet): boolean {
+  return isPaused(set) || wishesOf(set).policy !== 'manage';
+}
+
+/** Whether the Machine may have been deleted because its set was, and not earlier on its own account. */
+export function goesWith(set: MachineSet, machine: Machine): boolean {
+  return deletedAt(machine) >= deletedAt(set) - SKEW_MS;
+}
+
+function deletedAt({ metadata }: KubeObject): number {
+  return Date.parse(metadata.deletionTimestamp ?? '');
+}
+
+function protectionBy(
+  set: MachineSet,
+  machine: Machine,
+  isNamespaceGoing: boolean,
+): Protection | undefined {
+  if (!isDeleting(machine) || !protects(set)) return undefined;
+  if (!isNamespaceGoing && !goesWith(set, machine)) return undefined;
+  const { policy } = wishesOf(set);
+  const cause = `it is deleted along with MachineSet ${set.metadata.name}`;
+  if (isPaused(set)) {
+    return { type: 'hold', reason: 'Paused', message: `Held, since ${cause}, which is paused` };
+  }
+  return policy === 'unknown'
+    ? {
+        type: 'hold',
+        reason: 'UnknownPolicy',
+        message: `Held, since ${cause}, whose policy is not one of: manage, observe, orphan-on-delete`,
+      }
+    : { type: 'spare', message: `${cause}, whose policy is ${policy}` };
+}
+
+/** The garbage collector deletes such a Machine at once, which nobody meant. See `Restorer`. */
+function awaitingSet(name: string): Protection {
+  return {
+    type: 'hold',
+    reason: 'OwnerMissing',
+    message: `The Machine was restored with an owner reference to a MachineSet that no longer exists. It waits for a set named ${name}. To go on without one, remove the reference`,
+  };
+}

@@ -1,0 +1,213 @@
+import {
+  copyJson,
+  editObject,
+  keyOf,
+  messageOf,
+  parseJson,
+  refusedWith,
+  shorten,
+  unlessMissing,
+  watching,
+  type Action,
+  type ControllerDefinition,
+  type OwnerReference,
+  type Pass,
+  type Watch,
+} from '@cloud-actuator/core';
+import { z } from 'zod';
+import { setReferenceOf } from '../fleet.js';
+import { hasFinalizer, isFreshlyRestored } from '../machine/observed.js';
+import { machineType, type Machine } from '../machine/schema.js';
+import { OwnAnnotations } from '../names.js';
+import { isDeleting } from '../objects.js';
+import type { Services } from '../services.js';
+import { machineSetType, type MachineSet } from './schema.js';
+import { ownerReference } from './template.js';
+
+/** How long a Machine that the collector has removed is remembered, for its set to arrive. */
+const MEMORY_MS = 10 * 60_000;
+
+const stringMap = z.record(z.string(), z.string()).optional();
+const manifestSchema = z.object({
+  metadata: z.object({ name: z.string(), labels: stringMap, annotations: stringMap }),
+  spec: z.looseObject({}).optional(),
+});
+
+type Manifest = z.infer<typeof manifestSchema>;
+
+/**
+ * Gives a restored set the restored Machines that still name its old uid. The garbage collector
+ * deletes those within moments, so most have to be created again, with the record of their instance.
+ */
+export class Restorer implements ControllerDefinition<MachineSet> {
+  readonly name = 'MachineSetRestore';
+  readonly type = machineSetType;
+  readonly isSafeToPlan = true;
+  readonly watches: readonly Watch[];
+  readonly #services: Services;
+  /** Those that had no finalizer, and so were removed at once. By their keys, oldest first. */
+  readonly #removed = new Map<string, { readonly machine: Machine; readonly at: number }>();
+
+  constructor(services: Services) {
+    const { fleet, timeline } = services;
+    this.#services = services;
+    fleet.machines.onChange(({ key, before, after }) => {
+      this.#removed.delete(key);
+      if (before && !after && !hasFinalizer(before) && this.#hasLostOwner(before)) {
+        this.#removed.set(key, { machine: before, at: timeline.now() });
+      }
+      this.#expire();
+    });
+    this.watches = [
+      watching(fleet.machines, (machine) =>
+        this.#hasLostOwner(machine) ? fleet.setsConcernedWith(machine) : [],
+      ),
+    ];
+  }
+
+  concerns(set: MachineSet): boolean {
+    return (
+      !isDeleting(set) &&
+      (storedIn(set) !== undefined || this.#present(set).length + this.#gone(set).length > 0)
+    );
+  }
+
+  async reconcile(pass: Pass<MachineSet>): Promise<Action> {
+    const set = await pass.readLive();
+    if (!set || set.metadata.uid !== pass.object.metadata.uid || isDeleting(set)) {
+      return { type: 'done' };
+    }
+    try {
+      await this.#restoreAll({ ...pass, object: set });
+      return { type: 'done' };
+    } catch (error) {
+      const message = shorten(`Cannot take back a restored Machine: ${messageOf(error)}`);
+      if (!refusedWith(error, 409)) {
+        const notice = { type: 'Warning', reason: 'FailedRestore', message } as const;
+        await this.#services.events.record(set, notice, pass.log);
+      }
+      return { type: 'retry' };
+    }
+  }
+
+  async #restoreAll(pass: Pass<MachineSet>): Promise<void> {
+    const { kube, fleet, leadership } = this.#services;
+    const { object: set, signal } = pass;
+    const interrupted = storedIn(set);
+    if (interrupted) await this.#create(pass, interrupted);
+    for (const machine of this.#gone(set)) {
+      await this.#create(pass, manifestOf(machine));
+      this.#removed.delete(keyOf(machine.metadata));
+    }
+    for (const { metadata } of this.#present(set)) {
+      if (!leadership.isHeld()) return;
+      const machine = await fleet.machines.readLive(metadata, { signal });
+      if (machine && this.#namesPredecessor(machine, set)) await this.#takeBack(pass, machine);
+    }
+    const latest = fleet.sets.get(pass.key) ?? set;
+    await editObject(kube, machineSetType, { ...pass, object: latest }, ({ metadata }) => {
+      if (metadata.annotations)
+        Reflect.deleteProperty(metadata.annotations, OwnAnnotations.restoring);
+    });
+  }
+
+  async #takeBack(pass: Pass<MachineSet>, machine: Machine): Promise<void> {
+    const { kube } = this.#services;
+    const { object: set, signal } = pass;
+    const { resourceVersion, finalizers = [] } = machine.metadata;
+    const edit = (fields: object): Promise<unknown> =>
+      unlessMissing(
+        kube.patch(
+          machineType,
+          machine.metadata,
+          { metadata: { resourceVersion, ...fields } },
+          { signal },
+        ),
+      );
+    if (!isDeleting(machine)) {
+      await edit({ ownerReferences: ownersOf(machine, set) });
+      return;
+    }
+    // Its name is not free until other finalizers have gone.
+    if (!hasFinalizer(machine) || finalizers.length > 1) return;
+    // The set holds the manifest while no Machine does, so that a crash loses nothing.
+    const manifest = manifestOf(machine);
+    const annotations = { [OwnAnnotations.restoring]: JSON.stringify(manifest) };
+    const patch = { metadata: { uid: set.metadata.uid, annotations } };
+    pass.wrote(await kube.patch(machineSetType, set.metadata, patch, { signal }));
+    await edit({ finalizers: null });
+    await this.#create(pass, manifest);
+  }
+
+  /** Without the finalizer, which its first pass adds. */
+  async #create({ object: set, signal, log }: Pass<MachineSet>, manifest: Manifest): Promise<void> {
+    const { kube, events } = this.#services;
+    const { namespace } = set.metadata;
+    const machine = {
+      ...manifest,
+      apiVersion: machineType.apiVersion,
+      kind: machineType.kind,
+      metadata: { ...manifest.metadata, namespace, ownerReferences: [ownerReference(set)] },
+    };
+    try {
+      const created = await kube.create(machineType, machine, { signal });
+      const message =
+        'Created again, since the garbage collector deleted it for naming the old uid of its set';
+      await events.record(created, { type: 'Normal', reason: 'Restored', message }, log);
+    } catch (error) {
+      if (!refusedWith(error, 409)) throw error;
+    }
+  }
+
+  #present(set: MachineSet): Machine[] {
+    return this.#services.fleet
+      .restoredUnder(set)
+      .filter((machine) => this.#namesPredecessor(machine, set));
+  }
+
+  #gone(set: MachineSet): Machine[] {
+    this.#expire();
+    return [...this.#removed.values()]
+      .map(({ machine }) => machine)
+      .filter((machine) => this.#namesPredecessor(machine, set));
+  }
+
+  #namesPredecessor(machine: Machine, { metadata }: MachineSet): boolean {
+    const reference = setReferenceOf(machine);
+    return (
+      machine.metadata.namespace === metadata.namespace &&
+      reference?.name === metadata.name &&
+      reference.uid !== metadata.uid &&
+      isFreshlyRestored(machine)
+    );
+  }
+
+  #hasLostOwner(machine: Machine): boolean {
+    return (
+      setReferenceOf(machine) !== undefined &&
+      !this.#services.fleet.setOf(machine) &&
+      isFreshlyRestored(machine)
+    );
+  }
+
+  #expire(): void {
+    for (const [key, { at }] of this.#removed) {
+      if (this.#services.timeline.now() - at < MEMORY_MS) return;
+      this.#removed.delete(key);
+    }
+  }
+}
+
+function manifestOf({ metadata: { name, labels, annotations }, spec }: Machine): Manifest {
+  return copyJson({ metadata: { name, labels, annotations }, spec });
+}
+
+function storedIn({ metadata }: MachineSet): Manifest | undefined {
+  const text = metadata.annotations?.[OwnAnnotations.restoring];
+  return text === undefined ? undefined : manifestSchema.safeParse(parseJson(text)).data;
+}
+
+function ownersOf({ metadata }: Machine, set: MachineSet): OwnerReference[] {
+  const others = (metadata.ownerReferences ?? []).filter(({ controller }) => !controller);
+  return [...others, ownerReference(set)];
+}
