@@ -1,7 +1,7 @@
 // The suite itself: each rule catches a bug, and a bad harness is told so.
 import { assertConformance, cannot, checkConformance } from '@cloud-actuator/conformance';
 import { markLabels, marksIn, refusal } from '@cloud-actuator/core';
-import { PHASES, toObservation, volumeHarness } from './support/volume-harness.js';
+import { namedLike, PHASES, toObservation, volumeHarness } from './support/volume-harness.js';
 
 const altered =
   (alter, setUp = volumeHarness()) =>
@@ -131,9 +131,9 @@ test.each([
     'takes a matching name for ownership',
     /took the stranger's resource/,
     (_sound, cloud) => ({
-      async observe({ object, marks, signal }) {
-        const [volume] = await cloud.list(object.name, signal);
-        return { ...toObservation(volume), marks };
+      async observe(target) {
+        const [volume] = await namedLike(cloud, target);
+        return { ...toObservation(volume), marks: target.marks };
       },
     }),
   ],
@@ -142,8 +142,8 @@ test.each([
     "takes any object's marks for its own",
     /stranger's resource|left its resource/,
     (_sound, cloud) => ({
-      async observe({ object, marks, signal }) {
-        const named = await cloud.list(object.name, signal);
+      async observe(target) {
+        const [named, { marks }] = [await namedLike(cloud, target), target];
         return { ...toObservation(named.find(({ labels }) => marksIn(labels).owner)), marks };
       },
     }),

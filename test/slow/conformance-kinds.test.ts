@@ -8,7 +8,7 @@ describe('a sound provider passes every rule', () => {
     ['is written and made again', { whenLost: 'recreate', whenFailed: 'rewrite' }],
   ])('where the resource %s', async (_how, lifecycle) => {
     const { results } = await assertConformance(volumeHarness(undefined, { lifecycle }));
-    expect(results.map(({ status }) => status)).toEqual(Array(12).fill('passed'));
+    expect(results.map(({ status }) => status)).toEqual(Array(18).fill('passed'));
   });
 });
 

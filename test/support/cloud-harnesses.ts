@@ -1,10 +1,16 @@
 // Our providers and their simulators, as the conformance suite takes them.
+import { randomUUID } from 'node:crypto';
 import { cannot } from '@cloud-actuator/conformance';
 import { machineApiModule } from '@cloud-actuator/machine-api';
 import { awsModule } from '@cloud-actuator/provider-aws';
 import { azureModule } from '@cloud-actuator/provider-azure';
 import { gcpModule } from '@cloud-actuator/provider-gcp';
-import { AksSimulator, ComputeEngineSimulator, Ec2Simulator } from '@cloud-actuator/sandbox';
+import {
+  AksSimulator,
+  ComputeEngineSimulator,
+  Ec2Simulator,
+  htmlPage,
+} from '@cloud-actuator/sandbox';
 import { agentPool, managedCluster, systemPool } from './aks-world.js';
 import { AWS_ZONE, awsMachine } from './aws-world.js';
 import { instance, machine, PROJECT, ZONE } from './machines.js';
@@ -20,6 +26,21 @@ const secret = (name, stringData) => ({
 
 const providerSpec = (value) => ({ spec: { providerSpec: { value } } });
 
+/** The object, with the manifests that replace it and that another management cluster applies. */
+function manifestsOf(object) {
+  const { kind, metadata } = object;
+  const labels = { 'machine.openshift.io/cluster-api-cluster': 'other' };
+  const namesake = kind === 'Machine' ? { ...object, metadata: { ...metadata, labels } } : object;
+  return { object, replacement: object, namesake };
+}
+
+const answering = (simulator, method, type, body) => () =>
+  simulator.inject({
+    method,
+    times: Infinity,
+    effect: { reply: { status: 200, headers: { 'content-type': type }, body } },
+  });
+
 /** `methods` are the cloud's creates, reads and deletes, and `refusals` its answer for each reason. */
 function faultsOfCalls(simulator, methods, refusals) {
   const strike = (calls, effect) => {
@@ -31,6 +52,11 @@ function faultsOfCalls(simulator, methods, refusals) {
   return {
     refuse: (calls, reason, message) => strike(calls, { refuse: { ...refusals[reason], message } }),
     hang: (calls) => strike(calls, { reply: 'hang' }),
+    answerWithPage: (calls) =>
+      strike(calls, {
+        refuse: { ...refusals.unavailable, message: 'Never sent' },
+        reply: htmlPage(),
+      }),
     cutNextCreate: () => simulator.inject({ method: methods.create[0], effect: { reply: 'drop' } }),
   };
 }
@@ -44,17 +70,30 @@ function override(object, field, value) {
 
 export async function computeEngine({ clock }) {
   const gce = await ComputeEngineSimulator.start({ clock });
-  gce.addProject(PROJECT, { subnetworks: [{ name: 'demo-subnet', network: 'demo-network' }] });
+  const projects = [PROJECT, 'other-project'];
+  for (const project of projects) {
+    gce.addProject(project, { subnetworks: [{ name: 'demo-subnet', network: 'demo-network' }] });
+  }
+  const key = gce.createKey(PROJECT);
+  const credentials = (file) => secret('gcp-credentials', { 'service_account.json': file });
   gce.addProject('demo-images', { images: { 'node-image-1': { uefi: true } } });
   const zone = gce.zone(PROJECT, ZONE);
   const nextInsert = (effect) => gce.inject({ method: 'instances.insert', effect });
   return {
     modules: [machineApiModule(), gcpModule({ endpoint: gce.url })],
-    given: [secret('gcp-credentials', { 'service_account.json': gce.createKey(PROJECT) })],
-    object: machine(NAME),
+    given: [credentials(key)],
+    ...manifestsOf(machine(NAME)),
     edit: providerSpec({ labels: { team: 'data' }, tags: ['web'] }),
     cloud: {
-      resources: () => [...zone.instances.values()].map(({ id }) => id),
+      resources: () => gce.hosts.map(({ id }) => id),
+      otherAccount: () => credentials(gce.createKey(projects[1])),
+      secretValues: [key],
+      repeatPageToken: answering(
+        gce,
+        'instances.list',
+        'application/json',
+        JSON.stringify({ kind: 'compute#instanceList', nextPageToken: 'again' }),
+      ),
       plantStranger: () => zone.insert(instance(NAME), { durationMs: 0 }),
       delayVisibility: (hiddenMs) => nextInsert({ hiddenMs }),
       failNextCreate: (message) =>
@@ -83,21 +122,38 @@ export async function computeEngine({ clock }) {
   };
 }
 
-export async function ec2({ clock }) {
-  const aws = await Ec2Simulator.start({ clock });
-  const region = aws.region('us-east-2');
+function furnished(region) {
   const vpcId = region.addVpc();
   region.addImage({ name: 'node' });
   region.addSubnet(vpcId, AWS_ZONE, { Name: 'private' });
   region.addSecurityGroup(vpcId, { Name: 'node' });
+  return region;
+}
+
+export async function ec2({ clock }) {
+  const aws = await Ec2Simulator.start({ clock });
+  const region = furnished(aws.region('us-east-2'));
+  const key = aws.createKey();
   const nextLaunch = (effect) => aws.inject({ method: 'RunInstances', effect });
   return {
     modules: [machineApiModule(), awsModule({ endpoint: aws.url })],
-    given: [secret('aws-credentials', aws.createKey())],
-    object: awsMachine(NAME),
+    given: [secret('aws-credentials', key)],
+    ...manifestsOf(awsMachine(NAME)),
     edit: providerSpec({ tags: [{ name: 'team', value: 'data' }] }),
     cloud: {
-      resources: () => region.live.map(({ id }) => id),
+      resources: () => aws.hosts.map(({ id }) => id),
+      otherAccount() {
+        const account = '210987654321';
+        furnished(aws.region('us-east-2', account));
+        return secret('aws-credentials', aws.createKey({ account }));
+      },
+      secretValues: Object.values(key),
+      repeatPageToken: answering(
+        aws,
+        'DescribeInstances',
+        'text/xml',
+        '<DescribeInstancesResponse xmlns="http://ec2.amazonaws.com/doc/2016-11-15/"><requestId>1</requestId><reservationSet/><nextToken>again</nextToken></DescribeInstancesResponse>',
+      ),
       plantStranger: () => region.addInstance(region.subnets[0], { Name: NAME }),
       delayVisibility: (hiddenMs) => nextLaunch({ hiddenMs }),
       failNextCreate: (message) => nextLaunch({ dies: { code: 'Server.InternalError', message } }),
@@ -124,12 +180,17 @@ async function startAks(clock, collection) {
   const put = `${collection}.createOrUpdate`;
   const aks = await AksSimulator.start({ clock });
   aks.addResourceGroup('group');
+  const key = aks.createKey();
   return {
     aks,
-    credentials: secret('azure-credentials', aks.createKey()),
+    credentials: secret('azure-credentials', key),
     modules: [azureModule({ endpoint: aks.url, authorityHost: aks.url, ca: aks.ca })],
     controls: {
       delayVisibility: cannot('ARM shows a resource from the moment that it accepts it'),
+      repeatPageToken: cannot('One GET, which has no pages, reads a cluster and its pools'),
+      otherAccount: () =>
+        secret('azure-credentials', { ...aks.createKey(), azure_subscription_id: randomUUID() }),
+      secretValues: [key.azure_client_secret],
       failNextCreate: (message) =>
         aks.inject({ method: put, effect: { error: { code: 'AllocationFailed', message } } }),
       ...faultsOfCalls(
@@ -153,7 +214,7 @@ export async function aksCluster({ clock }) {
   return {
     modules,
     given: [credentials, systemPool()],
-    object: managedCluster(),
+    ...manifestsOf(managedCluster()),
     edit: { spec: { tags: { team: 'data' } } },
     cloud: {
       ...controls,
@@ -172,7 +233,7 @@ export async function aksPool({ clock }) {
   return {
     modules,
     given: [credentials, managedCluster(), systemPool()],
-    object: agentPool(NAME),
+    ...manifestsOf(agentPool(NAME)),
     edit: { spec: { count: 3 } },
     cloud: {
       ...controls,

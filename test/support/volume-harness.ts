@@ -1,10 +1,23 @@
 // A small kind with a sound provider, in a cloud that is a Map. Tests put bugs into it.
-import { CloudError, markLabels, marksIn, refusal, summarize, Tokens } from '@cloud-actuator/core';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import {
+  allPages,
+  CloudError,
+  markLabels,
+  marksIn,
+  refusal,
+  secretValue,
+  summarize,
+  Tokens,
+  unreadableReply,
+} from '@cloud-actuator/core';
 import { ContainerModule } from 'inversify';
 import { z } from 'zod';
 
 const type = { apiVersion: 'example.com/v1', kind: 'Volume', plural: 'volumes', namespaced: true };
 const WORK_MS = 3000;
+const PROXY_PAGE = '<html>Please sign in</html>';
+export const KEYS = { one: 'the-key-of-the-first-account', two: 'the-key-of-the-second-account' };
 export const PHASES = { available: 'ready', error: 'failed', deleting: 'deleting' };
 
 /** Names need not be unique here, so only a token makes a create safe to repeat. */
@@ -21,22 +34,33 @@ class VolumeCloud {
   }
 
   add(fields) {
-    const volume = { id: `vol-${++this.#serial}`, labels: {}, visibleAt: 0, ...fields };
+    const volume = {
+      id: `vol-${++this.#serial}`,
+      account: 'one',
+      labels: {},
+      visibleAt: 0,
+      ...fields,
+    };
     this.volumes.set(volume.id, volume);
     return volume;
   }
 
-  async list(name, signal) {
+  async list(name, signal, account = 'one') {
+    if (this.faults.read?.reply) return this.#replaced('read', signal);
     await this.#admit('read', signal);
-    return [...this.volumes.values()]
-      .filter((volume) => volume.name === name && volume.visibleAt <= this.clock.now())
+    const volumes = [...this.volumes.values()]
+      .filter((volume) => volume.account === account && volume.name === name)
+      .filter(({ visibleAt }) => visibleAt <= this.clock.now())
       .map((volume) => ({ ...volume }));
+    return { volumes };
   }
 
   async create(request, signal) {
+    if (this.faults.create?.reply) return this.#replaced('create', signal);
     if (this.faults.create?.refusal) throw this.faults.create.refusal;
     const earlier = [...this.volumes.values()].find(
-      ({ token }) => token && token === request.token,
+      ({ token, account }) =>
+        token && token === request.token && account === (request.account ?? 'one'),
     );
     const { isCut } = this.next;
     const { id } = earlier ?? this.#start(request);
@@ -51,12 +75,13 @@ class VolumeCloud {
   }
 
   async delete(id) {
+    if (this.faults.delete?.reply) return this.#replaced('delete');
     await this.#admit('delete');
     const volume = this.volumes.get(id);
     if (!volume) throw refusal('invalid', 'NotFound', `There is no ${id}`);
     volume.status = 'deleting';
     this.clock.after(WORK_MS, () => this.volumes.delete(id));
-    return {};
+    return { id };
   }
 
   #start(request) {
@@ -69,6 +94,13 @@ class VolumeCloud {
       Object.assign(volume, { status: error ? 'error' : 'available', error });
     });
     return volume;
+  }
+
+  async #replaced(calls, signal) {
+    const { reply } = this.faults[calls];
+    await nextTurn(); // As on a network, so that a loop of calls lets timers run.
+    signal?.throwIfAborted();
+    return reply;
   }
 
   async #admit(calls, signal) {
@@ -94,23 +126,57 @@ export function toObservation(volume) {
   };
 }
 
+/** The reply, if it has the member that the cloud's answer to this call always has. */
+function checked(reply, member) {
+  if (reply[member] === undefined) throw unreadableReply('the volume cloud', 200);
+  return reply;
+}
+
+export async function accountOf({ secrets }) {
+  const key = secretValue(await secrets.get('key'), 'key').toString();
+  return Object.keys(KEYS).find((account) => KEYS[account] === key);
+}
+
+/** A volume's location is its account. */
+async function recordedAccount(target) {
+  if ((await accountOf(target)) === target.location) return target.location;
+  throw refusal('denied', 'WrongAccount', `The volume is in account ${target.location}`);
+}
+
+export async function namedLike(cloud, target) {
+  const account = await recordedAccount(target);
+  const pages = await allPages(
+    async () => checked(await cloud.list(target.object.name, target.signal, account), 'volumes'),
+    ({ next }) => next,
+  );
+  return pages.flatMap(({ volumes }) => volumes);
+}
+
 function soundActuator(cloud) {
   return {
     locationSchema: z.string(),
-    locate: async () => 'here',
-    observe: async ({ object, marks, signal }) => {
-      const named = await cloud.list(object.name, signal);
+    locate: accountOf,
+    async observe(target) {
+      const { marks } = target;
+      const named = await namedLike(cloud, target);
       return toObservation(named.find(({ labels }) => marksIn(labels).owner === marks.owner));
     },
-    create: ({ object, marks, signal }, { size }, { token }) =>
-      cloud.create({ name: object.name, labels: markLabels(marks), size, token }, signal),
+    async create(target, { size }, { token }) {
+      const { object, marks, signal } = target;
+      const account = await recordedAccount(target);
+      const request = { account, name: object.name, labels: markLabels(marks), size, token };
+      return checked(await cloud.create(request, signal), 'id');
+    },
     diff: (spec, volume) => (spec.size === volume.size ? [] : [{ field: 'size' }]),
     update: (_target, { size }, { state }) => cloud.resize(state.id, size),
     delete: (_target, { id }) =>
-      cloud.delete(id).catch((error) => {
-        if (error instanceof CloudError && error.failure.code === 'NotFound') return {};
-        throw error;
-      }),
+      cloud.delete(id).then(
+        (reply) => checked(reply, 'id'),
+        (error) => {
+          if (error instanceof CloudError && error.failure.code === 'NotFound') return {};
+          throw error;
+        },
+      ),
   };
 }
 
@@ -135,9 +201,24 @@ export function volumeHarness(change = () => ({}), kindChanges = {}) {
       return () => (cloud.faults[calls] = undefined);
     };
     const { apiVersion, kind } = type;
+    const object = {
+      apiVersion,
+      kind,
+      metadata: { name: 'data' },
+      spec: { size: 10, credentialsSecret: 'key' },
+    };
+    const secret = (key) => ({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'key' },
+      stringData: { key },
+    });
     return {
       modules: [module],
-      object: { apiVersion, kind, metadata: { name: 'data' }, spec: { size: 10 } },
+      given: [secret(KEYS.one)],
+      object,
+      replacement: object,
+      namesake: object,
       edit: { spec: { size: 20 } },
       cloud: {
         resources: () => [...cloud.volumes.keys()],
@@ -153,6 +234,10 @@ export function volumeHarness(change = () => ({}), kindChanges = {}) {
         refuse: (calls, reason, message) =>
           strike(calls, { refusal: refusal(reason, 'Refused', message) }),
         hang: (calls) => strike(calls, {}),
+        answerWithPage: (calls) => strike(calls, { reply: PROXY_PAGE }),
+        repeatPageToken: () => strike('read', { reply: { volumes: [], next: 'again' } }),
+        otherAccount: () => secret(KEYS.two),
+        secretValues: [KEYS.one],
       },
     };
   };

@@ -16,11 +16,21 @@ export interface Harness {
   readonly given?: readonly KubeObject[];
   /** A merge patch of the object, which the provider can carry out in place. */
   readonly edit: object | Impossible;
+  /** The manifest that `kubectl replace` sends, usually `object` itself. Turns on `lost-record`. */
+  readonly replacement?: KubeObject | Impossible;
+  /**
+   * The manifest of the same name that a second management cluster applies: `object` itself, or
+   * for a Machine a copy with another cluster id. Turns on `second-cluster`.
+   */
+  readonly namesake?: KubeObject | Impossible;
   readonly cloud: CloudControls;
   tearDown?(): unknown;
 }
 
-/** The cloud as its owner sees it, behind the provider's back. Each function may return a promise. */
+/**
+ * The cloud as its owner sees it, behind the provider's back. Each function may return a promise.
+ * A rule that needs an optional control is reported as unchecked without it.
+ */
 export interface CloudControls {
   /** The ids of all resources that stand where the object's would, whoever made them, visible or not. */
   resources(): readonly string[] | Promise<readonly string[]>;
@@ -49,6 +59,18 @@ export interface CloudControls {
     | Impossible;
   /** Takes creates, or reads, and never answers. */
   readonly hang: ((calls: 'create' | 'read') => Lift | Promise<Lift>) | Impossible;
+  /** Those calls have no effect, and get status 200 with an HTML page, as from a proxy. */
+  readonly answerWithPage?:
+    ((calls: 'create' | 'read' | 'delete') => Lift | Promise<Lift>) | Impossible;
+  /** Every list of resources answers with an empty page, and the same token for the next one. */
+  readonly repeatPageToken?: (() => Lift | Promise<Lift>) | Impossible;
+  /**
+   * Opens a second account in which the object's spec would work, and returns a given Secret with
+   * that account's credentials. From then on `resources` lists both accounts.
+   */
+  readonly otherAccount?: (() => KubeObject | Promise<KubeObject>) | Impossible;
+  /** The provider's credentials, which must never show in an object, an event or a log line. */
+  readonly secretValues?: readonly string[] | Impossible;
 }
 
 /** Ends a fault. */

@@ -1,9 +1,10 @@
 // What several rules do alike.
 import { CloudError } from '@cloud-actuator/core';
-import { demand } from '../endings.js';
-import { READY } from '../trial/goals.js';
+import { Broken, demand } from '../endings.js';
+import { either, FAILURE, HALTED, READY } from '../trial/goals.js';
 import type { CallRecord } from '../trial/tap.js';
-import { SECOND, type Trial } from '../trial/trial.js';
+import { MINUTE, SECOND, type Trial } from '../trial/trial.js';
+import type { Scenario } from './rule.js';
 
 /** Nothing in a provider or a kind says this, so where it shows, it came from the cloud. */
 export const CLOUDS_WORDS = 'The conformance suite made this happen';
@@ -59,4 +60,45 @@ export function loseReply(trial: Trial, method: 'create' | 'update' | 'delete'):
     await trial.aside(() => trial.cloud.audit());
     throw lostReply(trial);
   });
+}
+
+/** Where names need not be unique, the object may get a resource of its own. */
+export async function liveBesideStranger(trial: Trial): Promise<void> {
+  await trial.create();
+  await trial.until(either(READY, HALTED, FAILURE));
+  await trial.pass(MINUTE);
+  const hasClaimed = trial.outcomes.some(
+    ({ sight }) => sight && 'claim' in sight && sight.claim !== 'foreign',
+  );
+  demand(
+    !hasClaimed || trial.cloud.made.size > 0,
+    "The object took the stranger's resource for its own",
+  );
+  await deleteCleanly(trial);
+  await trial.pass(MINUTE);
+}
+
+/** Makes the next read a direct one, and gives the phase that it finds, or `a failure`. */
+export function directRead(trial: Trial): Promise<string> {
+  let answer: string | undefined;
+  trial.tap.intercept('observe', (actuator, target, read) => {
+    const seen = actuator.observe(target, { ...read, direct: true });
+    seen.then(
+      ({ phase }) => (answer = phase),
+      () => (answer = 'a failure'),
+    );
+    return seen;
+  });
+  return trial.waitFor('read its resource again', () => answer);
+}
+
+/** The scenario, with `advice` on how to mend the provider added to whatever goes wrong in it. */
+export function advising(advice: string, { when, run }: Scenario): Scenario {
+  return {
+    when,
+    run: (trial) =>
+      run(trial).catch((error: unknown) => {
+        throw error instanceof Broken ? new Broken(`${error.message}. ${advice}`) : error;
+      }),
+  };
 }

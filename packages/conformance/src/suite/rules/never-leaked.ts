@@ -2,10 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { isWait, type Accepted, type Call } from '@cloud-actuator/core';
 import { demand } from '../endings.js';
-import { either, FAILURE, HALTED, READY } from '../trial/goals.js';
 import { MINUTE, type Trial } from '../trial/trial.js';
 import { classified } from '../trial/wording.js';
-import { deleteCleanly, demandNoLeak, lostReply, provision } from './moves.js';
+import { deleteCleanly, demandNoLeak, liveBesideStranger, lostReply, provision } from './moves.js';
 import type { Rule } from './rule.js';
 
 export const deleteDuringCreate: Rule = {
@@ -160,20 +159,4 @@ export const strangersResource: Rule = {
 /** Another digest, of a length and alphabet that the cloud takes. */
 function reversed(digest: string): string {
   return digest.split('').reverse().join('');
-}
-
-/** Where names need not be unique, the object may get a resource of its own. */
-async function liveBesideStranger(trial: Trial): Promise<void> {
-  await trial.create();
-  await trial.until(either(READY, HALTED, FAILURE));
-  await trial.pass(MINUTE);
-  const hasClaimed = trial.outcomes.some(
-    ({ sight }) => sight && 'claim' in sight && sight.claim !== 'foreign',
-  );
-  demand(
-    !hasClaimed || trial.cloud.made.size > 0,
-    "The object took the stranger's resource for its own",
-  );
-  await deleteCleanly(trial);
-  await trial.pass(MINUTE);
 }

@@ -6,10 +6,10 @@ import {
   FAILURE,
   failureIn,
   HALTED,
+  MISSING,
   READY,
   SETTLED,
   type AnyOutcome,
-  type Goal,
 } from '../trial/goals.js';
 import { MINUTE, type Trial } from '../trial/trial.js';
 import { classified } from '../trial/wording.js';
@@ -19,6 +19,7 @@ import {
   demandNoLeak,
   demandOnlyOne,
   demandShown,
+  directRead,
   endOfCreate,
   provision,
 } from './moves.js';
@@ -74,11 +75,6 @@ function refusedCreate(reason: FailureReason): Scenario {
   };
 }
 
-const MISSING: Goal = {
-  wanted: 'miss its resource',
-  isMet: ({ sight }) => sight?.phase === 'absent',
-};
-
 function refusedRead(reason: FailureReason): Scenario {
   return {
     when: `reads are refused as ${reason}`,
@@ -103,19 +99,10 @@ const refusedDirectRead: Scenario = {
     trial.cloud.need('refuse');
     await provision(trial);
     await trial.cloud.refuse('read', 'denied', CLOUDS_WORDS);
-    let answer: string | undefined;
-    trial.tap.intercept('observe', (actuator, target, read) => {
-      const seen = actuator.observe(target, { ...read, direct: true });
-      seen.then(
-        ({ phase }) => (answer = phase),
-        () => (answer = 'a failure'),
-      );
-      return seen;
-    });
-    await trial.waitFor('read its resource again', () => answer);
+    const answer = await directRead(trial);
     demand(
       answer === 'a failure',
-      `observe answered ${String(answer)}. With read.direct it must ask the cloud, and throw if that fails`,
+      `observe answered ${answer}. With read.direct it must ask the cloud, and throw if that fails`,
     );
   },
 };

@@ -13,7 +13,13 @@ export type RuleName =
   | 'strangers-resource'
   | 'empty-diff-after-apply'
   | 'failure-classes'
-  | 'abort';
+  | 'abort'
+  | 'unreadable-reply'
+  | 'endless-list'
+  | 'other-account'
+  | 'quoted-credentials'
+  | 'lost-record'
+  | 'second-cluster';
 
 export interface Rule {
   /** Each runs in a new cloud, and is asked for only when the one before has passed. */
@@ -23,5 +29,5 @@ export interface Rule {
 export interface Scenario {
   /** Completes "When …". */
   readonly when: string;
-  run(trial: Trial): Promise<void>;
+  readonly run: (trial: Trial) => Promise<void>;
 }

@@ -1,3 +1,6 @@
+import { endlessList, unreadableReply } from './answers.js';
+import { lostRecord, secondCluster } from './claims.js';
+import { otherAccount, quotedCredentials } from './credentials.js';
 import { emptyDiffAfterApply } from './never-idle-work.js';
 import { deleteDuringCreate, doubleDelete, strangersResource } from './never-leaked.js';
 import { abort, asynchronousFailure, failureClasses } from './never-silent.js';
@@ -19,4 +22,10 @@ export const RULES: Readonly<Record<RuleName, Rule>> = {
   'empty-diff-after-apply': emptyDiffAfterApply,
   'failure-classes': failureClasses,
   abort,
+  'unreadable-reply': unreadableReply,
+  'endless-list': endlessList,
+  'other-account': otherAccount,
+  'quoted-credentials': quotedCredentials,
+  'lost-record': lostRecord,
+  'second-cluster': secondCluster,
 };

@@ -1,7 +1,7 @@
-import type { FailureReason } from '@cloud-actuator/core';
+import type { FailureReason, KubeObject } from '@cloud-actuator/core';
 import { demand, HarnessError, Unchecked } from '../endings.js';
 import type { CloudControls, Impossible, Lift } from '../harness.js';
-import { consult } from './loading.js';
+import { consult, manifest } from './loading.js';
 import type { Trace } from './trace.js';
 
 /** Long enough for a create whose reply was lost to be sent again meanwhile. */
@@ -9,6 +9,7 @@ const DEFAULT_LAG_MS = 45_000;
 
 type Calls = 'create' | 'read';
 type Control = Exclude<keyof CloudControls, 'lagMs'>;
+type Action = Exclude<Control, 'secretValues'>;
 
 /** The harness's controls, traced, and the count of resources that the first two guarantees rest on. */
 export class Cloud {
@@ -25,9 +26,13 @@ export class Cloud {
     this.#patienceMs = patienceMs;
   }
 
+  has(name: Control): boolean {
+    return this.#controls[name] !== undefined && !isImpossible(this.#controls[name]);
+  }
+
   /** Ends the scenario as unchecked unless the harness has this control. */
-  need<Name extends Control>(name: Name): Exclude<CloudControls[Name], Impossible> {
-    return possible(this.#controls[name]);
+  need<Name extends Control>(name: Name): Exclude<CloudControls[Name], Impossible | undefined> {
+    return supplied(`cloud.${name}`, this.#controls[name]);
   }
 
   /** The object's resources. It is a broken rule if there are two, or if a stranger's has gone. */
@@ -53,8 +58,11 @@ export class Cloud {
     if (ids.length === 0) {
       throw new HarnessError("cloud.resources does not list the stranger's resource");
     }
-    for (const id of ids) this.#strangers.add(id);
-    this.#trace.add('suite', `a stranger makes ${ids.join(', ')}`);
+    for (const id of ids) {
+      this.#strangers.add(id);
+      this.made.delete(id);
+    }
+    this.#trace.add('suite', `${ids.join(', ')} is a stranger's`);
   }
 
   async delayVisibility(): Promise<void> {
@@ -91,13 +99,30 @@ export class Cloud {
     return this.#fault(`the cloud stops answering ${calls}s`, 'hang', calls);
   }
 
+  answerWithPage(calls: Calls | 'delete'): Promise<Lift> {
+    return this.#fault(`a proxy answers ${calls}s with its own page`, 'answerWithPage', calls);
+  }
+
+  repeatPageToken(): Promise<Lift> {
+    return this.#fault('each list repeats its page token', 'repeatPageToken');
+  }
+
+  /** The Secret with the other account's credentials. */
+  async otherAccount(): Promise<KubeObject> {
+    const secret = await this.#use('otherAccount');
+    if (manifest.safeParse(secret).data?.kind !== 'Secret') {
+      throw new HarnessError('cloud.otherAccount must return the manifest of a Secret');
+    }
+    return secret as KubeObject;
+  }
+
   async #resources(): Promise<string[]> {
     const ids = await this.#use('resources');
     if (!Array.isArray(ids)) throw new HarnessError('cloud.resources must return an array of ids');
     return ids.map(String);
   }
 
-  async #fault(description: string, name: Control, ...given: unknown[]): Promise<Lift> {
+  async #fault(description: string, name: Action, ...given: unknown[]): Promise<Lift> {
     const lift = possible(await this.#use(name, ...given));
     if (typeof lift !== 'function') {
       throw new HarnessError(`cloud.${name} must return a function that ends the fault`);
@@ -109,7 +134,7 @@ export class Cloud {
     };
   }
 
-  #use(name: Control, ...given: unknown[]): Promise<unknown> {
+  #use(name: Action, ...given: unknown[]): Promise<unknown> {
     const control = this.need(name);
     return consult(`cloud.${name}`, this.#patienceMs, (): unknown =>
       Reflect.apply(control, this.#controls, given),
@@ -119,6 +144,12 @@ export class Cloud {
 
 export function isImpossible(value: unknown): value is Impossible {
   return typeof value === 'object' && value !== null && 'impossibleBecause' in value;
+}
+
+/** For what a harness may leave out. */
+export function supplied<T>(name: string, value: T): Exclude<T, Impossible | undefined> {
+  if (value === undefined) throw new Unchecked(`The harness has no ${name}`);
+  return possible(value) as Exclude<T, Impossible | undefined>;
 }
 
 export function possible<T>(value: T): Exclude<T, Impossible> {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   configMapType,
   createInspector,
@@ -6,6 +7,7 @@ import {
   namespaceType,
   nodeType,
   podType,
+  propertyOf,
   secretType,
   Tokens,
   typeOfCrd,
@@ -14,10 +16,10 @@ import {
   type KubeObject,
   type ResourceType,
 } from '@cloud-actuator/core';
-import { createNamespace, installCrd, MemoryKubeApi, putSecret } from '@cloud-actuator/sandbox';
+import { createNamespace, installCrd, MemoryKubeApi } from '@cloud-actuator/sandbox';
 import { ContainerModule } from 'inversify';
 import { HarnessError } from '../endings.js';
-import { errorsOnly } from './manager-process.js';
+import { listeningLogger } from './manager-process.js';
 
 const BUILT_IN = [configMapType, daemonSetType, namespaceType, nodeType, podType, secretType];
 
@@ -42,7 +44,7 @@ export class Cluster {
     const inspector = createInspector({
       modules: [...modules, listener],
       kube: this.kube,
-      logger: errorsOnly(() => undefined),
+      logger: listeningLogger(() => undefined),
     });
     await inspector.close();
     for (const { crd } of inspector.definitions) {
@@ -80,15 +82,48 @@ export class Cluster {
 
   async apply(manifest: KubeObject): Promise<void> {
     const type = this.typeOf(manifest);
-    const { stringData, ...object }: KubeObject & { stringData?: Record<string, string> } =
-      this.placed(manifest);
-    const { namespace, name } = object.metadata;
+    const object = encoded(this.placed(manifest));
+    const { namespace } = object.metadata;
     if (namespace && !(await unlessMissing(this.kube.get(namespaceType, { name: namespace })))) {
       await createNamespace(this.kube, namespace);
     }
     await this.kube.create(type, object);
-    if (namespace && stringData) await putSecret(this.kube, namespace, name, stringData);
   }
+
+  /** As `kubectl replace`: the uid and status stay, and the annotations and finalizers go. */
+  async replace(manifest: KubeObject): Promise<KubeObject> {
+    const type = this.typeOf(manifest);
+    const object = encoded(this.placed(manifest));
+    const stored = await this.kube.get(type, object.metadata);
+    const { uid, creationTimestamp, deletionTimestamp, generation } = stored.metadata;
+    const step = isDeepStrictEqual(propertyOf(stored, 'spec'), propertyOf(object, 'spec')) ? 0 : 1;
+    const kept = {
+      uid,
+      creationTimestamp,
+      deletionTimestamp,
+      generation: generation && generation + step,
+    };
+    this.kube.restore(type, {
+      ...object,
+      metadata: { ...object.metadata, ...kept },
+      status: stored.status,
+    });
+    return this.kube.get(type, object.metadata);
+  }
+}
+
+type Values = Record<string, string>;
+
+/** Moves a Secret's `stringData` into its `data`, as the API server does. */
+function encoded(
+  manifest: KubeObject & { data?: Values; stringData?: Values },
+): KubeObject & { data?: Values } {
+  const { stringData, ...object } = manifest;
+  if (!stringData) return object;
+  const entries = Object.entries(stringData).map(
+    ([key, value]) => [key, Buffer.from(value).toString('base64')] as const,
+  );
+  return { ...object, data: { ...object.data, ...Object.fromEntries(entries) } };
 }
 
 /** Such as `Machine default/worker`. */

@@ -25,6 +25,11 @@ export const FAILURE: Goal = {
   isMet: (outcome) => failureIn(outcome) !== undefined,
 };
 
+export const MISSING: Goal = {
+  wanted: 'miss its resource',
+  isMet: ({ sight }) => sight?.phase === 'absent',
+};
+
 /** Nothing more happens until a person acts. */
 export const HALTED: Goal = {
   wanted: 'say why it has stopped',

@@ -5,19 +5,22 @@ import { HarnessError } from '../endings.js';
 import type { Harness, SetUp } from '../harness.js';
 import { inTime } from './real-time.js';
 
-const manifest = z.object({
+export const manifest = z.object({
   apiVersion: z.string(),
   kind: z.string(),
   metadata: z.object({ name: z.string() }),
 });
-const control = z.union([z.function(), z.object({ impossibleBecause: z.string().min(1) })], {
-  error: 'must be a function, or cannot(reason)',
-});
+const impossible = z.object({ impossibleBecause: z.string().min(1) });
+const orCannot = (schema: z.ZodType, what: string): z.ZodType =>
+  z.union([schema, impossible], { error: `must be ${what}, or cannot(reason)` });
+const control = orCannot(z.function(), 'a function');
 const harnessShape = z.object({
   modules: z.array(z.unknown()),
   object: manifest,
   given: z.array(manifest).optional(),
   edit: z.object({}, { error: 'must be a merge patch, or cannot(reason)' }),
+  replacement: orCannot(manifest, 'a manifest').optional(),
+  namesake: orCannot(manifest, 'a manifest').optional(),
   cloud: z.object({
     resources: z.function(),
     plantStranger: control,
@@ -28,6 +31,14 @@ const harnessShape = z.object({
     enterUnknownState: control,
     refuse: control,
     hang: control,
+    answerWithPage: control.optional(),
+    repeatPageToken: control.optional(),
+    otherAccount: control.optional(),
+    // The framework takes a shorter value for an ordinary word, and leaves it in messages.
+    secretValues: orCannot(
+      z.array(z.string().min(16)).min(1),
+      'a list of strings of 16 characters or more',
+    ).optional(),
   }),
   tearDown: z.function().optional(),
 });

@@ -5,6 +5,7 @@ import {
   type Clock,
   type KubeApi,
   type KubeObject,
+  type LogFields,
   type Logger,
   type Manager,
   type Outcome,
@@ -14,6 +15,12 @@ import { bound, overlay } from './overlay.js';
 import { ProcessClock, WIND_UP_MS } from './process-clock.js';
 import { inTime } from './real-time.js';
 
+export interface LogLine {
+  readonly level: 'debug' | 'info' | 'warn' | 'error';
+  readonly message: string;
+  readonly fields: LogFields;
+}
+
 export interface ProcessOptions {
   readonly modules: readonly ContainerModule[];
   readonly kube: KubeApi;
@@ -22,7 +29,7 @@ export interface ProcessOptions {
   readonly wrap: (actuator: Actuator, object: KubeObject) => Actuator;
   readonly onPatch: (patched: KubeObject) => void;
   readonly onOutcome: (object: KubeObject, outcome: Outcome<unknown, unknown>) => void;
-  readonly onError: (message: string) => void;
+  readonly onLog: (line: LogLine) => void;
 }
 
 /** The real manager, as a process that can be killed: from then on nothing that it does arrives. */
@@ -37,7 +44,7 @@ export class ManagerProcess {
       modules: [...modules, wrapping((actuator, object) => this.#mortal(wrap(actuator, object)))],
       kube: this.#severable(kube, listeners.onPatch),
       clock: this.clock,
-      logger: errorsOnly((message) => this.isAlive && listeners.onError(message)),
+      logger: listeningLogger((line) => this.isAlive && listeners.onLog(line)),
       onOutcome: (object, outcome) => {
         if (this.isAlive) listeners.onOutcome(object, outcome);
       },
@@ -114,14 +121,20 @@ function wrapping(wrap: ProcessOptions['wrap']): ContainerModule {
   });
 }
 
-export function errorsOnly(onError: (message: string) => unknown): Logger {
-  const ignore = (): void => undefined;
-  const logger: Logger = {
-    debug: ignore,
-    info: ignore,
-    warn: ignore,
-    error: (message, { error } = {}) => void onError([message, error].filter(Boolean).join(': ')),
-    child: () => logger,
+/** Hands every line of every level to `onLine`. */
+export function listeningLogger(
+  onLine: (line: LogLine) => unknown,
+  inherited: LogFields = {},
+): Logger {
+  const at =
+    (level: LogLine['level']): Logger['info'] =>
+    (message, fields) =>
+      void onLine({ level, message, fields: { ...inherited, ...fields } });
+  return {
+    debug: at('debug'),
+    info: at('info'),
+    warn: at('warn'),
+    error: at('error'),
+    child: (fields) => listeningLogger(onLine, { ...inherited, ...fields }),
   };
-  return logger;
 }

@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '@cloud-actuator/core';
+import { monotonicMs, type Cancel, type Clock } from '@cloud-actuator/core';
 
 /** The real time that work gets to wind up after its signal has aborted. */
 export const WIND_UP_MS = 2000;
@@ -10,6 +10,8 @@ const NEVER = Number.MAX_SAFE_INTEGER / 2;
  * time the clock stands still for work under a deadline.
  */
 export class ProcessClock implements Clock {
+  /** How many pieces of work have run out of time. */
+  missedDeadlines = 0;
   readonly #clock: Clock;
   readonly #timers = new Set<Cancel>();
   /** What each piece of work in progress does when it has run out of time. */
@@ -25,6 +27,10 @@ export class ProcessClock implements Clock {
     return this.#clock.now();
   }
 
+  monotonic(): number {
+    return monotonicMs(this.#clock);
+  }
+
   after(ms: number, callback: () => void): Cancel {
     return this.#start('after', ms, callback);
   }
@@ -36,6 +42,7 @@ export class ProcessClock implements Clock {
   deadline(ms: number, callback: () => void): Cancel {
     const hold = new Hold(this.#clock);
     const expire = (): void => {
+      this.missedDeadlines++;
       this.#deadlines.delete(expire);
       hold.lastFor(WIND_UP_MS);
       callback();

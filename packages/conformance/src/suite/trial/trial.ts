@@ -1,13 +1,13 @@
 import { setTimeout as realDelay } from 'node:timers/promises';
-import { messageOf, unlessMissing, type KubeObject } from '@cloud-actuator/core';
+import { eventType, messageOf, unlessMissing, type KubeObject } from '@cloud-actuator/core';
 import { ManualClock } from '@cloud-actuator/sandbox';
 import { Broken, demand, HarnessError } from '../endings.js';
 import type { Harness, SetUp } from '../harness.js';
-import { Cloud, isImpossible, possible } from './cloud.js';
+import { Cloud, isImpossible, possible, supplied } from './cloud.js';
 import { Cluster, nameOf } from './cluster.js';
 import { isUnderWay, SETTLED, type AnyOutcome, type Goal } from './goals.js';
 import { consult, loadHarness } from './loading.js';
-import { ManagerProcess } from './manager-process.js';
+import { ManagerProcess, type LogLine } from './manager-process.js';
 import { Tap } from './tap.js';
 import { Trace } from './trace.js';
 import { standing } from './wording.js';
@@ -35,11 +35,13 @@ export class Trial {
   readonly outcomes: AnyOutcome[] = [];
   /** The object after each of the manager's writes to it. */
   readonly writes: KubeObject[] = [];
+  readonly logs: LogLine[] = [];
   crashes = 0;
   readonly #harness: Harness;
-  readonly #cluster: Cluster;
   readonly #patienceMs: number;
   readonly #others = new Map<string, AnyOutcome | undefined>();
+  #cluster: Cluster;
+  #manifest: KubeObject;
   #process?: ManagerProcess;
   #stepsUntilCrash = Infinity;
   /** Outcomes for earlier versions of the object no longer say how it stands. */
@@ -51,6 +53,7 @@ export class Trial {
     this.#harness = harness;
     this.#patienceMs = patienceMs;
     this.#cluster = new Cluster(clock);
+    this.#manifest = harness.object;
     this.clock = clock;
     this.trace = new Trace(clock);
     this.tap = new Tap(clock, this.trace);
@@ -87,6 +90,23 @@ export class Trial {
     return [standing(this.#latest), ...this.#unsettledOthers].join('; ');
   }
 
+  /** How many of this manager's calls have run out of time. */
+  get missedDeadlines(): number {
+    return this.#process?.clock.missedDeadlines ?? 0;
+  }
+
+  /** Ends the scenario as unchecked unless the harness has this manifest. */
+  need(name: 'replacement' | 'namesake'): KubeObject {
+    const manifest = supplied(name, this.#harness[name]);
+    const [wanted, found] = [this.#object, this.#cluster.placed(manifest)].map(nameOf);
+    if (found !== wanted) throw new HarnessError(`${name} must be a manifest of ${String(wanted)}`);
+    return manifest;
+  }
+
+  async events(): Promise<readonly KubeObject[]> {
+    return (await this.#cluster.kube.list(eventType)).items;
+  }
+
   async create(): Promise<void> {
     this.trace.add('suite', `creates ${nameOf(this.#object)}`);
     await this.#cluster.apply(this.#object);
@@ -98,6 +118,42 @@ export class Trial {
     const { metadata } = await this.#cluster.kube.patch(...this.#address, patch);
     this.#currentVersion = Number(metadata.resourceVersion);
     this.#latest = undefined;
+  }
+
+  async replace(): Promise<void> {
+    this.trace.add('suite', 'replaces the object, which drops its record and finalizer');
+    const { metadata } = await this.#cluster.replace(this.need('replacement'));
+    this.#currentVersion = Number(metadata.resourceVersion);
+    this.#latest = undefined;
+  }
+
+  /** Puts another account's credentials into the Secret. What it returns puts the first ones back. */
+  async moveCredentials(): Promise<() => Promise<void>> {
+    const moved = await this.cloud.otherAccount();
+    const name = nameOf(this.#cluster.placed(moved));
+    const first = this.#harness.given?.find((each) => nameOf(this.#cluster.placed(each)) === name);
+    if (!first)
+      throw new HarnessError(`cloud.otherAccount returned ${name}, which is not in given`);
+    this.trace.add('suite', `moves ${name} to another account`);
+    await this.#cluster.replace(moved);
+    return async () => {
+      this.trace.add('suite', `moves ${name} back`);
+      await this.#cluster.replace(first);
+    };
+  }
+
+  /** Goes on in a new management cluster, where the namesake is the object and the resource a stranger's. */
+  async moveToSecondCluster(): Promise<void> {
+    this.#manifest = this.need('namesake');
+    await this.#process?.kill();
+    this.trace.add('suite', 'moves to a second management cluster');
+    await this.cloud.leaveToStranger();
+    this.#cluster = new Cluster(this.clock);
+    this.#others.clear();
+    this.outcomes.length = 0;
+    this.#currentVersion = 0;
+    this.#latest = undefined;
+    await this.#open();
   }
 
   async delete(): Promise<void> {
@@ -187,7 +243,7 @@ export class Trial {
   }
 
   get #object(): KubeObject {
-    return this.#cluster.placed(this.#harness.object);
+    return this.#cluster.placed(this.#manifest);
   }
 
   get #address(): Parameters<Cluster['kube']['get']> {
@@ -274,7 +330,11 @@ export class Trial {
         if (nameOf(object) === subject) this.#hear(object, outcome);
         else this.#others.set(nameOf(object), outcome);
       },
-      onError: (message) => this.trace.addIfNews('object', 'error', message),
+      onLog: (line) => {
+        this.logs.push(line);
+        const text = [line.message, line.fields.error].filter(Boolean).join(': ');
+        if (line.level === 'error') this.trace.addIfNews('object', 'error', text);
+      },
     });
     this.#process = process;
     await process.start();
