@@ -41,9 +41,11 @@ async function expectUnchanged(world, objects) {
 
 /** Every write counts, so that a reason which shows for a moment is caught too. */
 function expectNothingMisread(world) {
-  const misread = /InvalidRecord|NotOwned|ReplacementRequired|InternalError|WrongAccount|Mismatch/;
+  const misread = /InvalidRecord|NotOwned|ReplacementRequired|WrongAccount|Mismatch/;
+  // The defined kind's lost replies were stored as unclassified errors.
+  const isInternalError = (body) => /InternalError/.test(body) && !/socket hang up/.test(body);
   const writes = world.tap.writes.map(({ body }) => JSON.stringify(body ?? {}));
-  expect(writes.filter((body) => misread.test(body))).toEqual([]);
+  expect(writes.filter((body) => misread.test(body) || isInternalError(body))).toEqual([]);
   expect(world.logs.filter(({ level }) => level === 'error')).toEqual([]);
 }
 
@@ -161,6 +163,23 @@ describe.each([
     expectNothingMisread(world);
   });
 
+  test('an object that was replaced before the upgrade, and so has no record, keeps its claim', async () => {
+    const world = await Upgrade.of(name, undefined, { start: false });
+    const objects = world.named(/^settled(-user)?$/);
+    for (const object of objects) {
+      const metadata = { annotations: null, finalizers: null };
+      await world.kube.patch(world.typeOf(object), object.metadata, { metadata });
+    }
+    await world.startManager();
+    await world.clock.advance(2 * MINUTE);
+
+    for (const stored of objects) {
+      const current = await world.current(stored);
+      expect([recordOf(current).id, isAtRest(current)]).toEqual([recordOf(stored).id, true]);
+    }
+    expectNothingMisread(world);
+  });
+
   test('an object that is deleted during its stored create leaks nothing', async () => {
     const world = await Upgrade.of(name, CREATING, { start: false });
     const objects = world.named(CREATING);
@@ -183,6 +202,48 @@ test.each(['aks', 'defined-kind'])('%s: a failed resource is written again', asy
   expect(objects.map(world.cloud.resourcesOf)).toEqual(before);
   expectNothingMisread(world);
 });
+
+test.each(['compute-engine', 'ec2', 'defined-kind'])(
+  '%s: an edit that was reported before the upgrade still is, until it is undone',
+  async (name) => {
+    const world = await Upgrade.of(name, /^edited/);
+    const [[edited], [{ spec }]] = [/^edited$/, /^settled$/].map((each) => world.named(each));
+    await world.clock.advance(MINUTE);
+    await expectUnchanged(world, [edited]);
+
+    const undo = spec.providerSpec ? providerSpec({ canIPForward: null, keyName: null }) : spec;
+    await world.kube.patch(world.typeOf(edited), edited.metadata, { spec: undo });
+    await world.clock.advance(MINUTE);
+    expect([isAtRest(await world.current(edited)), world.cloud.writes()]).toEqual([true, []]);
+  },
+);
+
+test.each(['aks', 'defined-kind'])(
+  '%s: a namesake in another cluster has no claim on a resource without the uid mark',
+  async (name) => {
+    const world = await Upgrade.of(name, undefined, { start: false });
+    const objects = world.named(/^settled(-system|-user)?$/);
+    for (const object of objects) {
+      const { name: same, namespace } = object.metadata;
+      const metadata = { name: same, namespace, uid: randomUUID(), generation: 1 };
+      world.kube.restore(world.typeOf(object), { ...object, metadata, status: undefined });
+    }
+    await world.startManager();
+    await world.clock.advance(MINUTE);
+    await world.restartManager();
+    await world.clock.advance(MINUTE);
+    for (const object of objects) {
+      expect(condition(await world.current(object), 'Ready').reason).toMatch(/NotOwned$/);
+    }
+
+    for (const object of objects.toReversed()) {
+      await world.kube.delete(world.typeOf(object), object.metadata);
+    }
+    await world.clock.advance(MINUTE);
+    const left = await Promise.all(objects.map((each) => world.current(each)));
+    expect([left.filter(Boolean), world.cloud.writes()]).toEqual([[], []]);
+  },
+);
 
 describe('stored dependents', () => {
   async function deleteSettled(world) {

@@ -104,7 +104,7 @@ export class Upgrade extends World {
   async #restore() {
     const { kube, namespace, cloud } = this;
     for (const crd of cloud.crds) await installCrd(kube, crd);
-    await createNamespace(kube, namespace);
+    for (const name of ['kube-system', namespace]) await createNamespace(kube, name);
     const secrets = { ...cloud.secrets, 'user-data': { userData: '#cloud-config' } };
     for (const [name, values] of Object.entries(secrets)) {
       await putSecret(kube, namespace, name, values);
