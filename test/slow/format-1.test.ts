@@ -59,7 +59,11 @@ test.each(['compute-engine', 'ec2', 'fleet', 'aks', 'defined-kind'])(
 
     await world.restartManager();
     await world.clock.advance(BEYOND_A_RESYNC);
-    expect([world.cloud.writes(), world.tap.writes]).toEqual([[], []]);
+    // A start makes sure that each note has a copy, with a create that finds it there.
+    const writes = world.tap.writes.filter(
+      ({ kind, refusedWith }) => kind !== 'ConfigMap' || refusedWith !== 409,
+    );
+    expect([world.cloud.writes(), writes]).toEqual([[], []]);
   },
 );
 
