@@ -25,8 +25,8 @@ const fragile = (answer) => (object) => {
   return answer;
 };
 
-/** A manager with one plugin controller, started beside the Things `bad` and `good`. */
-async function manage(define) {
+/** A manager with a plugin's controller under each name, started beside the Things `bad` and `good`. */
+async function manage(define, names = ['Plugin']) {
   const clock = new ManualClock();
   const kube = new MemoryKubeApi(clock);
   kube.serve(thingType);
@@ -43,18 +43,19 @@ async function manage(define) {
   await create('good', 'good');
 
   const passes = [];
-  const module = new ContainerModule(({ bind }) => {
-    bind(Tokens.Controller).toDynamicValue((context) => {
-      const given = define({ caches: context.get(Tokens.Caches), clock, kube, label });
-      const reconcile = async (pass) => {
-        passes.push(pass.object.metadata.name);
-        return (await given.reconcile?.(pass)) ?? DONE;
-      };
-      return { name: 'Plugin', type: thingType, ...given, reconcile };
+  const moduleOf = (name) =>
+    new ContainerModule(({ bind }) => {
+      bind(Tokens.Controller).toDynamicValue((context) => {
+        const given = define({ caches: context.get(Tokens.Caches), clock, kube, label });
+        const reconcile = async (pass) => {
+          passes.push(pass.object.metadata.name);
+          return (await given.reconcile?.(pass)) ?? DONE;
+        };
+        return { name, type: thingType, ...given, reconcile };
+      });
     });
-  });
   const { logger, lines: logs } = capturingLogger();
-  const manager = createManager({ modules: [module], kube, clock, logger });
+  const manager = createManager({ modules: names.map(moduleOf), kube, clock, logger });
   defer(() => manager.stop());
   await manager.start();
   await clock.advance(0);
@@ -101,6 +102,11 @@ describe('a callback that throws', () => {
     await label('bad', { state: 'mended' });
     await clock.advance(0);
     expect(passesOf('bad')).toBe(before + 1);
+  });
+
+  test('in several controllers is still reported once', async () => {
+    const { events } = await manage(() => ({ concerns: fragile(true) }), ['One', 'Other']);
+    expect(await events()).toEqual(['bad Warning InternalError Broken']);
   });
 
   test('in isUnfinished still gives the object its pass', async () => {

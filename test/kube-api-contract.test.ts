@@ -1,5 +1,5 @@
 // One contract, which holds the in-memory API to the real server.
-import { secretType } from '@cloud-actuator/core';
+import { namespaceType, secretType } from '@cloud-actuator/core';
 import { machineType } from '@cloud-actuator/machine-api';
 import { putSecret } from '@cloud-actuator/sandbox';
 import { connect, defer, newNamespace } from './support/basics.js';
@@ -57,6 +57,10 @@ describe.each([
     expect(created.metadata.managedFields).toBeUndefined();
     expect(created.status).toBeUndefined();
     expect(await kube.get(machineType, at('a'))).toEqual(created);
+  });
+
+  test.each(['default', 'kube-system'])('the namespace %s is always there', async (name) => {
+    expect((await kube.get(namespaceType, { name })).metadata.name).toBe(name);
   });
 
   test('refusals carry their status and reason', async () => {

@@ -127,6 +127,7 @@ export {
 } from './actuation/decision/steps.js';
 export {
   conditionSchema,
+  conditionsIn,
   withCondition,
   withStandardCondition,
   type Condition,
@@ -197,6 +198,7 @@ export {
   type LabelSelector,
   type Matcher,
 } from './kube/selector.js';
+export type { ErrorHandler } from './kube/listeners.js';
 export { WatchCache, type WatchServices } from './kube/watch-cache.js';
 
 // The controller runtime, for work that is no cloud resource

@@ -1,7 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { timestamp, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
-import type { Random } from '../base/random.js';
+import { digest, type Random } from '../base/random.js';
 import type { KubeApi } from '../kube/api.js';
 import { eventType, type EventObject } from '../kube/built-in-types.js';
 import type { KubeObject } from '../kube/objects.js';
@@ -11,12 +12,14 @@ export type Notice = Pick<EventObject, 'type' | 'reason' | 'message'>;
 
 /** Leaves room for the suffix within a name's 253 characters. */
 const LONGEST_PREFIX = 200;
+const MOST_REMEMBERED = 20_000;
 
 /** Writes Kubernetes events. */
 export class EventRecorder {
   readonly #kube: KubeApi;
   readonly #clock: Clock;
   readonly #random: Random;
+  readonly #recordedOnce = new LRUCache<string, true>({ max: MOST_REMEMBERED });
 
   constructor(kube: KubeApi, clock: Clock, random: Random) {
     this.#kube = kube;
@@ -26,6 +29,23 @@ export class EventRecorder {
 
   /** Logs the notice and writes it as an Event. It never rejects, since status says the same. */
   async record(object: KubeObject, notice: Notice, log: Logger): Promise<void> {
+    await this.#write(object, notice, log);
+  }
+
+  /** Like `record`, unless the object has had this very notice from any controller. */
+  async recordOnce(object: KubeObject, notice: Notice, log: Logger): Promise<void> {
+    const id = idOf(object, notice);
+    if (this.#recordedOnce.get(id)) return;
+    this.#recordedOnce.set(id, true);
+    if (!(await this.#write(object, notice, log))) this.#recordedOnce.delete(id);
+  }
+
+  /** Lets `recordOnce` write this notice again. */
+  forget(object: KubeObject, notice: Notice): void {
+    this.#recordedOnce.delete(idOf(object, notice));
+  }
+
+  async #write(object: KubeObject, notice: Notice, log: Logger): Promise<boolean> {
     log[notice.type === 'Warning' ? 'warn' : 'info'](notice.message, { reason: notice.reason });
     const { apiVersion, kind } = object;
     const { name, namespace, uid } = object.metadata;
@@ -43,8 +63,14 @@ export class EventRecorder {
         count: 1,
         ...notice,
       });
+      return true;
     } catch (error) {
       log.warn('Could not write an event', { error: messageOf(error) });
+      return false;
     }
   }
+}
+
+function idOf({ metadata: { uid = '', name } }: KubeObject, { reason, message }: Notice): string {
+  return digest(uid, name, reason, message);
 }

@@ -1,11 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf, stackOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
-import { digest } from '../base/random.js';
 import { StackLog } from '../base/stack-log.js';
 import { refusedWith } from '../kube/api.js';
 import { keyOf, type KubeObject } from '../kube/objects.js';
-import type { EventRecorder } from './events.js';
+import type { EventRecorder, Notice } from './events.js';
 import type { Metrics } from './metrics.js';
 
 export interface ReporterServices {
@@ -14,8 +13,7 @@ export interface ReporterServices {
   readonly events?: EventRecorder;
 }
 
-const MOST_OBJECTS = 20_000;
-const MOST_MESSAGES_EACH = 10;
+const MOST_OBJECTS = 5000;
 const LONGEST_MESSAGE = 1000;
 
 /** Reports a controller's refused writes and bugs: as a metric, a log line, and one event for each message. */
@@ -23,8 +21,7 @@ export class Reporter {
   readonly #controller: string;
   readonly #services: ReporterServices;
   readonly #stacks = new StackLog();
-  /** Digests of the latest messages, by reason and object. */
-  readonly #announced = new LRUCache<string, string[]>({ max: MOST_OBJECTS });
+  readonly #lastRefusals = new LRUCache<string, Notice>({ max: MOST_OBJECTS });
 
   constructor(controller: string, services: ReporterServices) {
     this.#controller = controller;
@@ -34,37 +31,32 @@ export class Reporter {
   async refusal(error: unknown, object: KubeObject, log: Logger): Promise<void> {
     this.#count('write', refusalReason(error));
     log.error('Pass failed', { error: messageOf(error) });
-    await this.#announce(object, 'FailedWrite', error, log);
+    const notice = warning('FailedWrite', error);
+    this.#lastRefusals.set(keyOf(object.metadata), notice);
+    await this.#services.events?.recordOnce(object, notice, log);
   }
 
-  /** The object's next refusal gets an event, even if it has the same message as an earlier one. */
+  /** The object's next refusal gets an event, even if it has the same message as its last. */
   forgetRefusals(object: KubeObject): void {
-    this.#announced.delete(idOf('FailedWrite', object));
+    const last = this.#lastRefusals.get(keyOf(object.metadata));
+    if (last) this.#services.events?.forget(object, last);
   }
 
   async bug(error: unknown, object: KubeObject | undefined, log: Logger): Promise<void> {
     this.#count('reconcile', 'internal');
     const withError = log.child({ error: messageOf(error) });
     if (!this.#stacks.once(withError, stackOf(error))) withError.error('Internal error');
-    if (object) await this.#announce(object, 'InternalError', error, log);
+    if (object)
+      await this.#services.events?.recordOnce(object, warning('InternalError', error), log);
   }
 
   #count(during: string, reason: string): void {
     this.#services.metrics.failures.inc({ controller: this.#controller, during, reason });
   }
-
-  async #announce(object: KubeObject, reason: string, error: unknown, log: Logger): Promise<void> {
-    const message = messageOf(error).slice(0, LONGEST_MESSAGE);
-    const id = idOf(reason, object);
-    const earlier = this.#announced.get(id) ?? [];
-    if (earlier.includes(digest(message))) return;
-    this.#announced.set(id, [...earlier, digest(message)].slice(-MOST_MESSAGES_EACH));
-    await this.#services.events?.record(object, { type: 'Warning', reason, message }, log);
-  }
 }
 
-function idOf(reason: string, { metadata }: KubeObject): string {
-  return `${reason} ${metadata.uid ?? keyOf(metadata)}`;
+function warning(reason: string, error: unknown): Notice {
+  return { type: 'Warning', reason, message: messageOf(error).slice(0, LONGEST_MESSAGE) };
 }
 
 /** In the terms that the metric uses for a cloud's failures. */

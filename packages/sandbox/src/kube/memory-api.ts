@@ -47,6 +47,8 @@ export interface MemorySnapshot {
   readonly objects: ReadonlyMap<string, ReadonlyMap<string, KubeObject>>;
 }
 
+const STANDARD_NAMESPACES = ['default', 'kube-node-lease', 'kube-public', 'kube-system'];
+
 const BUILT_IN = [
   configMapType,
   crdType,
@@ -121,7 +123,10 @@ export class MemoryKubeApi implements KubeApi {
   }
 
   get<T extends KubeObject>(type: ResourceType<T>, name: ObjectName): Promise<T> {
-    return answer(() => find(this.#collection(type), name) as T);
+    return answer(() => {
+      const isNamespace = collectionName(type) === namespaceType.plural;
+      return (isNamespace ? this.#namespace(name.name) : find(this.#collection(type), name)) as T;
+    });
   }
 
   list<T extends KubeObject>(type: ResourceType<T>, options: ListOptions = {}): Promise<Page<T>> {
@@ -163,9 +168,7 @@ export class MemoryKubeApi implements KubeApi {
       const collection = this.#collection(type);
       const object = copyJson(given);
       const { metadata } = object;
-      if (type.namespaced) {
-        find(this.#collection(namespaceType), { name: metadata.namespace ?? '' });
-      }
+      if (type.namespaced) this.#namespace(metadata.namespace ?? '');
       if (collection.objects.has(keyOf(metadata))) {
         throw new KubeError(
           409,
@@ -242,6 +245,18 @@ export class MemoryKubeApi implements KubeApi {
     return items
       .map(typeOfCrd)
       .find((type) => type.apiVersion === apiVersion && type.kind === kind);
+  }
+
+  /** Those that every real server has appear at their first use, so a caller may still create them first. */
+  #namespace(name: string): KubeObject {
+    const collection = this.#collection(namespaceType);
+    if (STANDARD_NAMESPACES.includes(name) && !collection.objects.has(name)) {
+      const { apiVersion, kind } = namespaceType;
+      const creationTimestamp = timestamp(this.#clock.now());
+      const metadata = { name, uid: this.#random.uuid(), creationTimestamp };
+      this.#commit(collection, undefined, { apiVersion, kind, metadata });
+    }
+    return find(collection, { name });
   }
 
   #commit(collection: Collection, before: KubeObject | undefined, draft: KubeObject): KubeObject {
