@@ -67,6 +67,18 @@ export class AksWorld extends World {
     return world;
   }
 
+  /** Another management cluster, with a namespace of the same name and the same subscription. */
+  async anotherCluster() {
+    const other = new AksWorld((name) => (name === 'demo' ? managedClusterType : agentPoolType));
+    Object.assign(other, { clock: this.clock, cloud: this.cloud });
+    const memory = new MemoryKubeApi(this.clock);
+    for (const crd of [managedClusterCrd(), agentPoolCrd()]) await installCrd(memory, crd);
+    await other.open(memory, this.namespace);
+    await other.putSecret('azure-credentials', this.cloud.createKey());
+    await other.startManager();
+    return other;
+  }
+
   modules() {
     const { url, ca } = this.cloud;
     return [azureModule({ endpoint: url, authorityHost: url, ca })];

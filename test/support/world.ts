@@ -5,8 +5,9 @@ import {
   secretType,
   unlessMissing,
 } from '@cloud-actuator/core';
-import { ManualClock, putSecret } from '@cloud-actuator/sandbox';
+import { createNamespace, ManualClock, putSecret } from '@cloud-actuator/sandbox';
 import { capturingLogger, connect, defer, eventually, MINUTE, newNamespace } from './basics.js';
+import { kubeRequest } from './kube-request.js';
 import { TappedApi } from './tapped-api.js';
 
 const STEP_MS = 500;
@@ -23,9 +24,10 @@ export class World {
   }
 
   /** `kube` may be a function of the clock. Default: the real API server. */
-  async open(kube) {
+  async open(kube, namespace) {
     this.kube = typeof kube === 'function' ? await kube(this.clock) : (kube ?? (await connect()));
-    this.namespace = await newNamespace(this.kube);
+    if (namespace) await createNamespace(this.kube, namespace);
+    this.namespace = namespace ?? (await newNamespace(this.kube));
     defer(() => this.stopManager());
   }
 
@@ -68,6 +70,22 @@ export class World {
     return this.#delivered(
       await this.kube.patch(this.#typeOf(name), this.#name(name), patch, options),
     );
+  }
+
+  /** As `kubectl replace` does, on the real API server: all but the uid and the status is the manifest's. */
+  async replace(manifest) {
+    const { name } = manifest.metadata;
+    const { resourceVersion } = (await this.get(name)).metadata;
+    const metadata = { ...manifest.metadata, namespace: this.namespace, resourceVersion };
+    const answer = await kubeRequest(this.#typeOf(name), this.namespace, {
+      method: 'PUT',
+      suffix: `/${name}`,
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ ...manifest, metadata }),
+    });
+    if (answer.reason === 'Conflict') return this.replace(manifest);
+    if (answer.kind === 'Status') throw new Error(answer.message);
+    return this.#delivered(answer);
   }
 
   async delete(name) {

@@ -1,0 +1,24 @@
+import { redact } from './redaction.js';
+
+const VALUE = 'wJalrXUtnFEMI/K7MDENG/bPxRfiCY';
+const secretWith = (file) => [{ name: 'key', data: new Map([['file', Buffer.from(file)]]) }];
+
+test.each([
+  ['a whole value', `${VALUE}\n`],
+  ['a member of a JSON file', JSON.stringify({ client_id: 'x', client_secret: VALUE })],
+  ['a setting of an ini file', `[default]\r\naws_secret_access_key = ${VALUE}\r\n`],
+])('%s is cut out', (_what, file) => {
+  expect(redact(`Refused ${VALUE}.`, secretWith(file))).toBe('Refused [redacted].');
+});
+
+test('a private key is cut out with its line breaks in either spelling', () => {
+  const key = `-----BEGIN-----\n${VALUE}\n-----END-----\n`;
+  const secrets = secretWith(JSON.stringify({ private_key: key }));
+  expect(redact(`${key} ${JSON.stringify(key)}`, secrets)).not.toContain(VALUE);
+});
+
+test('the names and URLs in a file stay, since errors are about them', () => {
+  const names = { client_email: 'robot@demo.example.com', token_uri: 'https://example.com/token' };
+  const text = Object.values(names).join(' ');
+  expect(redact(text, secretWith(JSON.stringify(names)))).toBe(text);
+});

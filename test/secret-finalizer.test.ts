@@ -1,0 +1,112 @@
+// Credentials must outlast the objects that need them for their deletion, and nothing else.
+import { KubeError, namespaceType, secretType, unlessMissing } from '@cloud-actuator/core';
+import { machineType } from '@cloud-actuator/machine-api';
+import { eventually, MINUTE } from './support/basics.js';
+import { GcpWorld } from './support/gcp-world.js';
+import { isSettled, machine, settledBy } from './support/machines.js';
+
+const secretIn = ({ kube, namespace }, name = 'gcp-credentials') =>
+  unlessMissing(kube.get(secretType, { namespace, name }));
+const isHeld = async (world, name) => (await secretIn(world, name)).metadata.finalizers?.length > 0;
+const startDeleting = ({ kube, namespace }, name = 'gcp-credentials') =>
+  kube.delete(secretType, { namespace, name });
+
+test.each([
+  ['under the running manager', false, 'gcp-credentials', {}],
+  ['across a restart', true, 'gcp-credentials', {}],
+  ['with the default Secret', true, 'gcp-cloud-credentials', { credentialsSecret: null }],
+])('deleting a namespace deletes its instances first, %s', async (_how, restarts, name, value) => {
+  const world = await GcpWorld.start();
+  await world.putKey(world.key, name);
+  for (const each of ['a', 'b']) await world.provision(each, value);
+  await eventually(() => isHeld(world, name));
+  if (restarts) await world.stopManager();
+
+  // As the namespace controller does, which this control plane lacks. The Secret goes first.
+  await world.kube.delete(namespaceType, { name: world.namespace });
+  await startDeleting(world, name);
+  if (restarts) await world.startManager();
+  await eventually(() => world.tap.reads.some(({ kind }) => kind === 'Namespace'));
+  await world.clock.advance(MINUTE);
+  for (const each of ['a', 'b']) await world.deleteAndWait(each);
+
+  expect(world.instanceNames).toEqual([]);
+  await eventually(async () => !(await secretIn(world, name)));
+});
+
+test('a Secret is rotated by deleting and creating it, also beside a paused Machine', async () => {
+  const world = await GcpWorld.start();
+  await world.provision('a');
+  await world.patch('a', { metadata: { annotations: { 'cloud-actuator.dev/paused': 'true' } } });
+  await world.restartManager();
+  await world.deleteSecret('gcp-credentials');
+  await world.putKey();
+  await eventually(() => isHeld(world));
+  await world.patch('a', { metadata: { annotations: null } });
+  expect(isSettled(await world.until('a', isSettled))).toBe(true);
+});
+
+test('a Secret that is deleted with its Machine stays until the instance has gone', async () => {
+  const world = await GcpWorld.start();
+  await world.provision('a');
+  await world.delete('a');
+  await startDeleting(world);
+  await world.untilGone('a');
+  expect(world.instanceNames).toEqual([]);
+  await eventually(async () => !(await secretIn(world)));
+});
+
+test('credentials that the cloud refuses are let go, so that a deletion can get new ones', async () => {
+  const world = await GcpWorld.start();
+  await world.provision('a');
+  await world.putKey('{}');
+  await world.delete('a');
+  await world.until('a', settledBy('FailedObserve'));
+  await world.deleteSecret('gcp-credentials');
+  await world.putKey();
+  await world.untilGone('a');
+  expect(world.instanceNames).toEqual([]);
+});
+
+test('only the credentials in use are held, and before the create is sent', async () => {
+  const world = await GcpWorld.start();
+  await world.putSecret('boot', { userData: 'x' });
+  await world.putKey(world.key, 'newer');
+  let wasHeld;
+  const beforeReply = async () => (wasHeld = await isHeld(world));
+  world.gce.inject({ method: 'instances.insert', effect: { beforeReply } });
+  await world.provision('a', { userDataSecret: { name: 'boot' } });
+  expect([wasHeld, await isHeld(world, 'boot')]).toEqual([true, false]);
+
+  await world.editSpec('a', { credentialsSecret: { name: 'newer' } });
+  await world.clock.advance(MINUTE);
+  await eventually(async () => (await isHeld(world, 'newer')) && !(await isHeld(world)));
+  expect((await secretIn(world)).metadata.labels).toBeUndefined();
+});
+
+test('a Secret whose last user went while no manager ran is let go', async () => {
+  const world = await GcpWorld.start();
+  const { metadata } = await world.provision('a');
+  await world.stopManager();
+  await world.kube.patch(machineType, metadata, { metadata: { finalizers: null } });
+  await world.delete('a');
+  await startDeleting(world);
+  expect(await isHeld(world)).toBe(true);
+  await world.startManager();
+  await eventually(async () => !(await secretIn(world)));
+});
+
+test('without the right to patch Secrets, Machines are served and one warning is logged', async () => {
+  const world = await GcpWorld.start();
+  let tries = 0;
+  world.tap.beforeWrite = async ({ kind }) => {
+    if (kind === 'Secret' && ++tries) throw new KubeError(403, 'Forbidden', 'cannot patch secrets');
+  };
+  await world.provision('a');
+  await world.create(machine('b'));
+  await world.until('b', isSettled);
+  expect(tries).toBe(1);
+  expect(world.logs.filter(({ level }) => level === 'warn')).toEqual([
+    expect.objectContaining({ error: 'cannot patch secrets' }),
+  ]);
+});

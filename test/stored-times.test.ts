@@ -1,0 +1,45 @@
+// The record's times, when the wall clock steps or the next manager's clock differs.
+import { AwsWorld } from './support/aws-world.js';
+import { MINUTE } from './support/basics.js';
+import { inMemory } from './support/machine-world.js';
+import { createdCondition, isSettled, settledBy } from './support/machines.js';
+
+const HOUR = 60 * MINUTE;
+const SOLD_OUT = { status: 500, code: 'InsufficientInstanceCapacity', message: 'Sold out' };
+
+describe.each([
+  ['forward', HOUR, false],
+  ['back', -HOUR, false],
+  ['forward between two managers', HOUR, true],
+  ['back between two managers', -HOUR, true],
+])('the clock steps an hour %s', (_how, ms, restarts) => {
+  async function stepDuring(effect, isDue) {
+    const world = await AwsWorld.start({ kube: inMemory });
+    world.cloud.inject({ method: 'RunInstances', ...effect });
+    await world.create(world.manifest('a'));
+    await world.until('a', isDue);
+    if (restarts) await world.stopManager();
+    world.clock.stepWallClock(ms);
+    if (restarts) await world.startManager();
+    return world;
+  }
+
+  test('an unlisted launch does not time out', async () => {
+    const world = await stepDuring({ effect: { hiddenMs: MINUTE } }, settledBy('Creating'));
+    await world.until('a', isSettled, 2 * MINUTE);
+    expect(world.launches).toHaveLength(1);
+  });
+
+  test('a deletion still waits for a launch that got no answer', async () => {
+    const effect = { hiddenMs: MINUTE, reply: 'drop' };
+    const world = await stepDuring({ effect }, settledBy('FailedCreate'));
+    await world.deleteAndWait('a', 3 * MINUTE);
+    expect(world.calls('TerminateInstances')).toHaveLength(1);
+  });
+
+  test('a failed launch is retried within the longest backoff, and more than once', async () => {
+    const world = await stepDuring({ effect: { error: SOLD_OUT }, times: 2 }, createdCondition);
+    await world.until('a', isSettled, 4 * MINUTE);
+    expect(world.launches).toHaveLength(3);
+  });
+});
