@@ -15,12 +15,22 @@ describe.each([
 ])('the clock steps an hour %s', (_how, ms, restarts) => {
   async function stepDuring(effect, isDue) {
     const world = await AwsWorld.start({ kube: inMemory });
+    // Only the manager's clock steps, and not the cloud's or the API server's.
+    let offset = 0;
+    const clock = {
+      now: () => world.clock.now() + offset,
+      monotonic: () => world.clock.monotonic(),
+      after: (...timer) => world.clock.after(...timer),
+      deadline: (...timer) => world.clock.deadline(...timer),
+      pause: (...timer) => world.clock.pause(...timer),
+    };
+    await world.restartManager({ clock });
     world.cloud.inject({ method: 'RunInstances', ...effect });
     await world.create(world.manifest('a'));
     await world.until('a', isDue);
     if (restarts) await world.stopManager();
-    world.clock.stepWallClock(ms);
-    if (restarts) await world.startManager();
+    offset = ms;
+    if (restarts) await world.startManager({ clock });
     return world;
   }
 

@@ -1,5 +1,13 @@
 // A defined kind whose cloud is a map, for tests of the framework itself.
-import { defineKind, markLabels, marksIn, refusal, Tokens } from '@cloud-actuator/core';
+import {
+  crdType,
+  defineKind,
+  markLabels,
+  marksIn,
+  refusal,
+  Tokens,
+  unlessMissing,
+} from '@cloud-actuator/core';
 import { installCrd, MemoryKubeApi } from '@cloud-actuator/sandbox';
 import { ContainerModule } from 'inversify';
 import { z } from 'zod';
@@ -74,7 +82,8 @@ export class DiskWorld extends World {
   static async start({ cloud = new DiskCloud(), overrides, kube, namespace, patienceMs } = {}) {
     const world = Object.assign(new DiskWorld(Disk.type, { patienceMs }), { cloud, overrides });
     const api = kube ?? new MemoryKubeApi(world.clock);
-    await installCrd(api, Disk.crd);
+    if (!(await unlessMissing(api.get(crdType, Disk.crd.metadata))))
+      await installCrd(api, Disk.crd);
     await world.open(api, namespace);
     await world.startManager();
     return world;

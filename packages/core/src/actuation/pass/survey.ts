@@ -60,6 +60,11 @@ export async function survey(context: Context, reach: Reach, direct: boolean): P
     noteSecrets(context, reach, names);
     if (seen.phase === 'absent') return noteAbsence(context, reach, seen);
     const resource = notePresence(context, reach, seen);
+    // The provider described it for another cluster id, and would tag it with that one.
+    if (record.learnsMarks && (context.record.site ?? reach.site).cluster !== reach.site.cluster) {
+      context.pass.wake();
+      return { phase: 'pending' };
+    }
     if (resource.phase === 'failed' && !context.record.operation && resource.claim !== 'foreign') {
       noteFault(context, resource, record.operation?.verb);
     }
