@@ -1,6 +1,7 @@
 // The record's times, when the wall clock steps or the next manager's clock differs.
 import { AwsWorld } from './support/aws-world.js';
 import { MINUTE } from './support/basics.js';
+import { disk, DiskCloud, DiskWorld, isReady } from './support/disk-world.js';
 import { inMemory } from './support/machine-world.js';
 import { createdCondition, isSettled, settledBy } from './support/machines.js';
 
@@ -48,8 +49,26 @@ describe.each([
   });
 
   test('a failed launch is retried within the longest backoff, and more than once', async () => {
-    const world = await stepDuring({ effect: { error: SOLD_OUT }, times: 2 }, createdCondition);
+    const world = await stepDuring({ effect: { refuse: SOLD_OUT }, times: 2 }, createdCondition);
     await world.until('a', isSettled, 4 * MINUTE);
     expect(world.launches).toHaveLength(3);
   });
+});
+
+test('a resource that is lost before it is first seen is made again, once none can land', async () => {
+  const cloud = new DiskCloud();
+  const tokens = [];
+  const create = async (target, spec, attempt) => {
+    // The first is gone at once, and its token is used up.
+    if ((tokens[0] ?? attempt.token) !== attempt.token)
+      await cloud.actuator().create(target, spec, attempt);
+    tokens.push(attempt.token);
+    return {};
+  };
+  const world = await DiskWorld.start({ cloud, overrides: { create, landingMs: MINUTE } });
+  await world.create(disk());
+  await world.clock.advance(MINUTE);
+  expect(tokens).toHaveLength(1);
+  await world.until('a', isReady);
+  expect(new Set(tokens).size).toBe(2);
 });

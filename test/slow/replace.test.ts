@@ -31,8 +31,8 @@ describe.each([
     [
       'a later',
       async (world) => {
-        const error = { status: 500, code: 'InsufficientInstanceCapacity', message: 'Sold out' };
-        world.cloud.inject({ method: 'RunInstances', effect: { error } });
+        const refuse = { status: 500, code: 'InsufficientInstanceCapacity', message: 'Sold out' };
+        world.cloud.inject({ method: 'RunInstances', effect: { refuse } });
       },
     ],
   ])('an unlisted EC2 launch of %s attempt stays the only one', async (_which, prepare) => {

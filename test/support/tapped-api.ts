@@ -101,7 +101,8 @@ export class TappedApi {
 
   async #write(write, send) {
     await this.beforeWrite(write);
-    if (this.#isSevered) throw new Error('The connection is severed');
+    if (this.#isSevered)
+      throw Object.assign(new Error('The connection is severed'), { code: 'ECONNRESET' });
     this.writes.push(write);
     try {
       return await send();

@@ -189,6 +189,7 @@ export {
   type ResourceType,
 } from './kube/objects.js';
 export { CacheIndex } from './kube/cache-index.js';
+export type { ErrorHandler } from './kube/listeners.js';
 export type { Caches } from './kube/caches.js';
 export {
   formatSelector,
@@ -228,7 +229,14 @@ export {
   type Cancel,
   type Clock,
 } from './base/clock.js';
-export { describeIssues, describePath, messageOf, propertyOf, SetupError } from './base/errors.js';
+export {
+  describeIssues,
+  describePath,
+  messageOf,
+  NoAnswerError,
+  propertyOf,
+  SetupError,
+} from './base/errors.js';
 export {
   createLogger,
   printable,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { describeIssues, SetupError } from '../base/errors.js';
+import { conditionsIn } from '../kube/conditions.js';
 import { buildCrd, type PrinterColumn } from '../kube/crd.js';
 import type { Definition, Parent } from '../kube/definition.js';
 import type { KubeObject, ResourceType } from '../kube/objects.js';
@@ -144,7 +145,9 @@ function managed<Spec extends ResourceSpec, Input, Status extends object, State>
     }),
     wasSettled: ({ metadata, status }) =>
       status?.observedGeneration === metadata.generation &&
-      status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') === true,
+      conditionsIn(status?.conditions).some(
+        (each) => each.type === 'Ready' && each.status === 'True',
+      ),
     present: (draft, outcome) =>
       Object.assign(draft, { status: statusAfter(draft.status, outcome, status) }),
   };

@@ -7,10 +7,11 @@ import { Keepsakes } from '../actuation/keepsakes.js';
 import { Families } from '../actuation/pass/families.js';
 import { ResourceReconciler } from '../actuation/reconciler.js';
 import { SecretKeeper } from '../actuation/secrets/keeper.js';
+import { guardedClock } from '../base/guarded-clock.js';
 import { digest } from '../base/random.js';
 import { CloudKit } from '../cloud/cloud-kit.js';
 import { Caches } from '../kube/caches.js';
-import type { KubeObject, ResourceType } from '../kube/objects.js';
+import { distinctName, type KubeObject } from '../kube/objects.js';
 import type { WatchCache, WatchServices } from '../kube/watch-cache.js';
 import { Controller, type Reconciler } from '../runtime/controller.js';
 import type { ControllerDefinition, Outlook } from '../runtime/definition.js';
@@ -44,7 +45,7 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
   const metrics = new Metrics(registry);
   const container = new Container({ defaultScope: 'Singleton' });
   container.bind(Tokens.KubeApi).toConstantValue(kube);
-  container.bind(Tokens.Clock).toConstantValue(clock);
+  container.bind(Tokens.Clock).toConstantValue(guardedClock(clock, log));
   container.bind(Tokens.Random).toConstantValue(random);
   container.bind(Tokens.Logger).toConstantValue(log);
   container.bind(Tokens.Registry).toConstantValue(registry);
@@ -111,7 +112,10 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
   const controllers = [
     ...(runsForReal && kinds.length > 0 ? [notesBackUp] : []),
     ...kinds.flatMap((kind) => {
-      const controller = distinctName(kind.type, kinds);
+      const controller = distinctName(
+        kind.type,
+        kinds.map(({ type }) => type),
+      );
       const secretKeeper = !runsForReal
         ? undefined
         : new SecretKeeper(caches.of(kind.type), kind.finalizer, {
@@ -135,12 +139,6 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
     election,
     secrets: services.secrets,
   };
-}
-
-/** The kind's name, with its group where another kind has that name too. */
-function distinctName({ kind, apiVersion }: ResourceType, kinds: Registrations['kinds']): string {
-  const isShared = kinds.filter(({ type }) => type.kind === kind).length > 1;
-  return isShared ? `${kind}.${apiVersion.split('/')[0] ?? ''}` : kind;
 }
 
 function createElection(

@@ -1,5 +1,5 @@
 // What a Machine's own fields say of its past, for when its record is missing or old.
-import { propertyOf, type History } from '@cloud-actuator/core';
+import { conditionsIn, propertyOf, type History } from '@cloud-actuator/core';
 import type { Machine } from './schema.js';
 
 /** The create, and our own write of `spec.providerID`. */
@@ -18,10 +18,11 @@ export function historyOf(machine: Machine): History {
 
 /** A Machine's status has no observed generation, so only one that was never edited can tell. */
 export function wasSettled({ metadata: { generation = Infinity }, status }: Machine): boolean {
-  const conditions = Array.isArray(status?.conditions) ? status.conditions : [];
   return (
     generation <= GENERATIONS_WITHOUT_AN_EDIT &&
-    conditions.some((each) => textIn(each, 'type') === 'Settled' && each.status === 'True')
+    conditionsIn(status?.conditions).some(
+      (each) => each.type === 'Settled' && each.status === 'True',
+    )
   );
 }
 

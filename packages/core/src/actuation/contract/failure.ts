@@ -1,4 +1,11 @@
-import { messageOf, neverConnected, propertyOf } from '../../base/errors.js';
+import {
+  causesOf,
+  isNoAnswer,
+  messageOf,
+  neverConnected,
+  propertyOf,
+  stackOf,
+} from '../../base/errors.js';
 
 export const FAILURE_REASONS = [
   'invalid',
@@ -38,13 +45,10 @@ export interface Failure {
 
 /** Registered globally, so that an error from another copy of this package is recognised. */
 const FAILURE = Symbol.for('cloud-actuator.failure');
-const DEEPEST_CAUSE = 10;
 /** The code of an error that nobody classified, which is a bug of ours or a plugin's. */
 export const INTERNAL_ERROR = 'UnexpectedError';
 /** The code of a request about the object itself that the API server refused or did not answer. */
 export const API_ERROR = 'KubernetesApiError';
-/** Node's and undici's codes for a connection that failed. */
-const NETWORK_CODE = /^(ECONN\w+|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EPIPE|E\w+UNREACH|UND_ERR_\w+)$/;
 /** Keeps the record, conditions and events small whatever a cloud sends. */
 const LONGEST_MESSAGE = 1000;
 
@@ -90,21 +94,13 @@ export function toFailure(error: unknown): Failure {
   const failure = findFailure(error);
   if (failure) return failure;
   const unclassified = { reason: 'unavailable', message: messageOf(error) } as const;
-  const code = causesOf(error)
-    .map((link) => propertyOf(link, 'code'))
-    .find((each) => typeof each === 'string' && NETWORK_CODE.test(each));
-  if (typeof code === 'string') return { ...unclassified, code };
-  const stack = propertyOf(error, 'stack');
-  return { ...unclassified, code: INTERNAL_ERROR, ...(typeof stack === 'string' && { stack }) };
-}
-
-function causesOf(error: unknown): unknown[] {
-  const chain = [];
-  for (let link = error; link !== undefined && chain.length < DEEPEST_CAUSE;) {
-    chain.push(link);
-    link = propertyOf(link, 'cause');
+  if (isNoAnswer(error)) {
+    const code = causesOf(error)
+      .map((cause) => propertyOf(cause, 'code'))
+      .find((each) => typeof each === 'string');
+    return { ...unclassified, code: code ?? 'Timeout' };
   }
-  return chain;
+  return { ...unclassified, code: INTERNAL_ERROR, stack: stackOf(error) };
 }
 
 /** The result, or `undefined` if the call fails in the expected way, as for something that is gone. */

@@ -49,9 +49,10 @@ function whenOverdue(facts: Facts): Step | undefined {
   if (canGiveUp(facts)) {
     return facts.now < createDeadline(facts) ? undefined : fail('timeout', NEVER_APPEARED);
   }
+  // It was lost before it was ever seen. A resend would only be answered with the same receipt.
   return mayLand(facts)
     ? undefined
-    : (backingOff(facts, 'create') ?? sendIfPossible(facts, 'resend'));
+    : (backingOff(facts, 'create') ?? sendIfPossible(facts, 'create'));
 }
 
 /** Live, present and ours to manage. */

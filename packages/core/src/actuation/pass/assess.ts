@@ -53,7 +53,8 @@ function restsOnAbsence({ record }: Context, sight: Sight, step: Step): boolean 
   return (
     isMissing &&
     (['release', 'fail', 'detach'].includes(step.type) ||
-      (step.type === 'create' && record.existed === true) ||
+      (step.type === 'create' &&
+        (record.existed === true || record.attempt?.state === 'accepted')) ||
       (isForCreate(step) && record.recordLostAt !== undefined))
   );
 }

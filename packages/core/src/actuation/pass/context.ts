@@ -10,15 +10,7 @@ import type { Leadership } from '../../runtime/leader-election.js';
 import type { Metrics } from '../../runtime/metrics.js';
 import type { SecretStore } from '../../runtime/secret-store.js';
 import type { Change, ResourceSpec } from '../contract/actuator.js';
-import {
-  API_ERROR,
-  CloudError,
-  findFailure,
-  networkFailure,
-  shorten,
-  toFailure,
-  type Failure,
-} from '../contract/failure.js';
+import { API_ERROR, CloudError, shorten, toFailure, type Failure } from '../contract/failure.js';
 import type { Call, Reader, Target, Verb } from '../contract/target.js';
 import { wishesOf, type Wishes } from '../decision/annotations.js';
 import type { Sight, Situation } from '../decision/facts.js';
@@ -172,7 +164,7 @@ export class Context<
     return withDeadline(
       this.services.clock,
       CALL_DEADLINE_MS,
-      (signal) => unlessAborted(() => work({ ...call, signal }), signal),
+      (signal) => work({ ...call, signal }),
       this.pass.signal,
       this.services.leadership.lapse,
     );
@@ -262,15 +254,4 @@ export function readerId(kind: string, key: string): string {
 /** How a failed request about the object itself shows in its status. */
 export function apiFailure(error: unknown): Failure {
   return { reason: 'unavailable', code: API_ERROR, message: shorten(messageOf(error)) };
-}
-
-/** An actuator may pass an abort on as it is, which is a timeout and no bug. */
-async function unlessAborted<R>(work: () => Promise<R>, signal: AbortSignal): Promise<R> {
-  try {
-    return await work();
-  } catch (error) {
-    throw signal.aborted && !findFailure(error)
-      ? new CloudError(networkFailure(error, signal))
-      : error;
-  }
 }
