@@ -69,8 +69,8 @@ describe.each([
 
   test('after a create that failed, the new zone is used', async () => {
     const world = await GcpWorld.start();
-    const error = { status: 403, reason: 'quotaExceeded', message: 'No quota' };
-    world.gce.inject({ method: 'instances.insert', effect: { error } });
+    const refuse = { status: 403, reason: 'quotaExceeded', message: 'No quota' };
+    world.gce.inject({ method: 'instances.insert', effect: { refuse } });
     await world.create(machine('a'));
     await world.until('a', createdCondition);
     await replace(world, machine('a', { zone: 'us-east1-c' }));
