@@ -3,6 +3,7 @@ import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { STS, type Credentials as SessionCredentials } from '@aws-sdk/client-sts';
 import {
+  allPages,
   CloudError,
   findFailure,
   memoize,
@@ -14,6 +15,7 @@ import {
 import { bucketFor, type RateLimits } from './buckets.js';
 import type { Credentials, Role } from './credentials.js';
 import { callFailure } from './errors.js';
+import { checkingReplies } from './replies.js';
 
 export const PROVIDER_NAME = 'aws';
 
@@ -70,10 +72,10 @@ export class Api {
     };
     const config = { ...this.#config, credentials: this.#identity(credentials) };
     this.#clients = {
-      ec2: new EC2(config),
-      classic: new ElasticLoadBalancing(config),
-      elb: new ElasticLoadBalancingV2(config),
-      sts: new STS(config),
+      ec2: checkingReplies(new EC2(config)),
+      classic: checkingReplies(new ElasticLoadBalancing(config)),
+      elb: checkingReplies(new ElasticLoadBalancingV2(config)),
+      sts: checkingReplies(new STS(config)),
     };
   }
 
@@ -90,21 +92,15 @@ export class Api {
   }
 
   /** Every page of a list. `request` is given the token of the page to fetch. */
-  async pages<Page extends { NextToken?: string; NextMarker?: string }>(
+  pages<Page extends { NextToken?: string; NextMarker?: string }>(
     action: string,
     signal: AbortSignal,
     request: (clients: Clients, options: CallOptions, token: string | undefined) => Promise<Page>,
   ): Promise<Page[]> {
-    const pages: Page[] = [];
-    let token: string | undefined;
-    do {
-      const page = await this.call(action, signal, (clients, options) =>
-        request(clients, options, token),
-      );
-      pages.push(page);
-      token = page.NextToken ?? page.NextMarker;
-    } while (token);
-    return pages;
+    return allPages(
+      (token) => this.call(action, signal, (clients, options) => request(clients, options, token)),
+      (page) => page.NextToken ?? page.NextMarker,
+    );
   }
 
   /** `undefined` leaves it to the SDK to find the process's own identity. */
@@ -117,7 +113,7 @@ export class Api {
         return () => Promise.resolve({ ...keys });
       }
       case 'webIdentity': {
-        const sts = new STS(this.#config);
+        const sts = checkingReplies(new STS(this.#config));
         return this.#session(
           'AssumeRoleWithWebIdentity',
           credentials.role,
@@ -128,7 +124,9 @@ export class Api {
         );
       }
       case 'role': {
-        const sts = new STS({ ...this.#config, credentials: this.#identity(credentials.source) });
+        const sts = checkingReplies(
+          new STS({ ...this.#config, credentials: this.#identity(credentials.source) }),
+        );
         return this.#session('AssumeRole', credentials.role, (role, options) =>
           sts.assumeRole({ ...role, ExternalId: credentials.role.externalId }, options),
         );

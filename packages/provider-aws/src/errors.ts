@@ -3,6 +3,7 @@ import {
   messageOf,
   networkFailure,
   propertyOf,
+  unreadableReply,
   type Failure,
   type FailureReason,
 } from '@cloud-actuator/core';
@@ -53,18 +54,12 @@ const CODES: Readonly<Partial<Record<FailureReason, readonly string[]>>> = {
 /** Reads only what it needs from the SDK's error, which also holds the response. */
 export function callFailure(error: unknown, signal: AbortSignal): Failure {
   const status = propertyOf(propertyOf(error, '$metadata'), 'httpStatusCode');
-  if (typeof status !== 'number' || status < 400) return networkFailure(error, signal);
+  if (typeof status !== 'number') return networkFailure(error, signal);
   const code = [propertyOf(error, 'Code'), propertyOf(propertyOf(error, 'Error'), 'Code')].find(
     (each) => typeof each === 'string',
   );
-  // An answer that is not AWS's, such as a proxy's, says nothing about the request.
-  if (code === undefined) {
-    return {
-      reason: 'unavailable',
-      code: `HTTP${status}`,
-      message: `AWS answered with HTTP status ${status}`,
-    };
-  }
+  // The SDK could not parse the reply, or found no error in it.
+  if (code === undefined || status < 400) return unreadableReply('AWS', status).failure;
 
   const known = (Object.keys(CODES) as FailureReason[]).find((reason) =>
     CODES[reason]?.includes(code),

@@ -1,4 +1,5 @@
 import {
+  allPages,
   CloudError,
   findFailure,
   unlessRefused,
@@ -6,7 +7,10 @@ import {
   type CloudKit,
   type RateLimiter,
 } from '@cloud-actuator/core';
+import type { z } from 'zod';
 import { callFailure, isMissingResource, isUnknownPlace } from './errors.js';
+import { nameIn } from './location.js';
+import { named, READS, type ReadMethod } from './replies.js';
 import type { ClientOf, RawRead, Sdk, Service } from './sdk.js';
 
 export const PROVIDER_NAME = 'gcp';
@@ -39,31 +43,34 @@ export class Api {
   }
 
   /** For something that a spec names, so that its absence is the spec's fault. */
-  get<T>(method: string, read: RawRead, signal: AbortSignal): Promise<T> {
-    return this.#call(this.#reads, method, signal, () => this.#sdk.read<T>(read, signal));
+  get<T>(method: ReadMethod, read: RawRead, signal: AbortSignal): Promise<T> {
+    return this.#read(method, read, READS[method], signal);
   }
 
-  find<T>(method: string, read: RawRead, signal: AbortSignal): Promise<T | undefined> {
-    return unlessRefused(this.#observe<T>(method, read, signal), isMissingResource);
+  /** The resource whose name ends the URL. */
+  find<T>(method: ReadMethod, read: RawRead, signal: AbortSignal): Promise<T | undefined> {
+    const answer = named(READS[method], nameIn(read.url));
+    return unlessRefused(this.#observe<T>(method, read, answer, signal), isMissingResource);
   }
 
-  async *list<T>(method: string, read: RawRead, signal: AbortSignal): AsyncGenerator<T> {
-    for await (const items of this.pages<readonly T[]>(method, read, signal)) yield* items;
+  async list<T>(method: ReadMethod, read: RawRead, signal: AbortSignal): Promise<T[]> {
+    return (await this.pages<T[]>(method, read, signal)).flat();
   }
 
   /** The `items` of each page that has any. */
-  async *pages<Items>(method: string, read: RawRead, signal: AbortSignal): AsyncGenerator<Items> {
-    let pageToken: string | undefined;
-    do {
-      const query = {
-        ...read.query,
-        maxResults: String(LARGEST_PAGE),
-        ...(pageToken && { pageToken }),
-      };
-      const page: Page<Items> = await this.#observe(method, { ...read, query }, signal);
-      if (page.items) yield page.items;
-      pageToken = page.nextPageToken;
-    } while (pageToken);
+  async pages<Items>(method: ReadMethod, read: RawRead, signal: AbortSignal): Promise<Items[]> {
+    const pages = await allPages(
+      (pageToken) => {
+        const query = {
+          ...read.query,
+          maxResults: String(LARGEST_PAGE),
+          ...(pageToken && { pageToken }),
+        };
+        return this.#observe<Page<Items>>(method, { ...read, query }, READS[method], signal);
+      },
+      (page) => page.nextPageToken,
+    );
+    return pages.flatMap(({ items }) => (items === undefined ? [] : [items]));
   }
 
   /** Resolves with the name of the operation. */
@@ -80,13 +87,19 @@ export class Api {
   }
 
   /** Nothing of a Machine's goes into such a read but its place, so nothing else can be its fault. */
-  #observe<T>(method: string, read: RawRead, signal: AbortSignal): Promise<T> {
-    return this.get<T>(method, read, signal).catch((error: unknown) => {
+  #observe<T>(method: string, read: RawRead, answer: z.ZodType, signal: AbortSignal): Promise<T> {
+    return this.#read<T>(method, read, answer, signal).catch((error: unknown) => {
       const failure = findFailure(error);
       throw failure?.reason === 'invalid' && !isUnknownPlace(failure)
         ? new CloudError({ ...failure, reason: 'unavailable' })
         : error;
     });
+  }
+
+  #read<T>(method: string, read: RawRead, answer: z.ZodType, signal: AbortSignal): Promise<T> {
+    return this.#call(this.#reads, method, signal, () =>
+      this.#sdk.read<T>(read, { signal, answer }),
+    );
   }
 
   #call<T>(

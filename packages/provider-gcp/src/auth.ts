@@ -6,19 +6,31 @@ import {
   parseJson,
   propertyOf,
   refusal,
+  unreadableReply,
   type CloudKit,
 } from '@cloud-actuator/core';
 import { GoogleAuth, googleAuthLibrary } from 'google-gax';
+import type { z } from 'zod';
 import type { Credentials, ExternalAccount } from './credentials.js';
+import { checkTokenReplies } from './token-replies.js';
 
 const SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 /** A token request is shared between calls, so no one call's signal may end it. It is tried three times. */
 const TOKEN_REQUEST = { timeout: 8000, noProxy: LOOPBACK };
 
-const signals = new AsyncLocalStorage<AbortSignal>();
+/** What the typed clients have no way to pass down to `fetch`. */
+export interface CallScope {
+  readonly signal: AbortSignal;
+  /** The shape of Google's answer to this call. */
+  readonly answer: z.ZodType;
+}
+
+const scopes = new AsyncLocalStorage<CallScope>();
 
 export class Auth extends GoogleAuth {
+  #checksTokens = false;
+
   /** Without credentials, it uses the process's own identity. */
   constructor(credentials: Credentials | undefined, endpoint: URL | undefined, kit: CloudKit) {
     super({ authClient: credentials && clientFor(credentials, endpoint, kit), scopes: SCOPE });
@@ -26,22 +38,43 @@ export class Auth extends GoogleAuth {
   }
 
   /** Gets a token first, so that a failure to get one is never taken for the call's own. */
-  async run<T>(signal: AbortSignal, request: () => Promise<T>): Promise<T> {
+  async run<T>(scope: CallScope, request: () => Promise<T>): Promise<T> {
     try {
+      this.#checkTokensOf(await this.getClient());
       await this.getRequestHeaders();
     } catch (error) {
       throw findFailure(error) ? error : refusal('denied', 'NoAccessToken', messageOf(error));
     }
-    return signals.run(signal, request);
+    return scopes.run(scope, request);
   }
 
-  /** The typed clients ignore a call's own signal and timeout, and their agent ignores `HTTPS_PROXY`. */
-  override fetch<T>(
+  /**
+   * Every call passes here. The typed clients ignore a call's own signal and timeout, their agent
+   * ignores `HTTPS_PROXY`, and they take any JSON for an answer.
+   */
+  override async fetch<T>(
     ...request: Parameters<GoogleAuth['fetch']>
   ): ReturnType<typeof GoogleAuth.prototype.fetch<T>> {
     const [url, init] = request as [string, RequestInit]; // The only form that they use.
-    const options = { ...init, signal: signals.getStore(), agent: undefined, noProxy: LOOPBACK };
-    return super.fetch<T>(url, options);
+    const { signal, answer } = scopes.getStore() ?? {};
+    const options = { ...init, signal, agent: undefined, noProxy: LOOPBACK, responseType: 'text' };
+    const response = await super.fetch<T>(url, options);
+    const text = String(response.data);
+    const json = parseJson(text);
+    if (!answer?.safeParse(json).success) throw unreadableReply('Google', response.status);
+    // The body has been read, and the typed clients ask for it again.
+    return Object.assign(response, {
+      data: json,
+      arrayBuffer: () => Promise.resolve(new TextEncoder().encode(text).buffer),
+    });
+  }
+
+  #checkTokensOf(client: googleAuthLibrary.AuthClient): void {
+    if (this.#checksTokens) return;
+    this.#checksTokens = true;
+    checkTokenReplies(client.transporter);
+    const exchange = propertyOf(propertyOf(client, 'stsCredential'), 'transporter');
+    if (exchange) checkTokenReplies(exchange as typeof client.transporter);
   }
 }
 

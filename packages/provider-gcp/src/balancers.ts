@@ -2,6 +2,7 @@
 import { refusal, type Progress } from '@cloud-actuator/core';
 import { COMPUTE, type Api } from './api.js';
 import { regionOf, type Location } from './location.js';
+import type { ReadMethod } from './replies.js';
 import type { BackendServiceResource, OperationResource } from './sdk.js';
 
 /** Tells a regional operation from a zonal one in the record. */
@@ -141,17 +142,15 @@ export class Balancers {
 
   async #isMember(groupPath: string, instance: string): Promise<boolean> {
     const read = { url: `${COMPUTE}/${groupPath}/listInstances`, body: { instanceState: 'ALL' } };
-    for await (const member of this.#api.list<{ instance: string }>(
+    const members = await this.#api.list<{ instance: string }>(
       'instanceGroups.listInstances',
       read,
       this.#signal,
-    )) {
-      if (isSame(member.instance, instance)) return true;
-    }
-    return false;
+    );
+    return members.some((member) => isSame(member.instance, instance));
   }
 
-  #find<T>(method: string, path: string): Promise<T | undefined> {
+  #find<T>(method: ReadMethod, path: string): Promise<T | undefined> {
     return this.#api.find(method, { url: `${COMPUTE}/${path}` }, this.#signal);
   }
 

@@ -4,6 +4,7 @@ import {
   networkFailure,
   parseJson,
   propertyOf,
+  unreadableReply,
   type Failure,
   type FailureReason,
 } from '@cloud-actuator/core';
@@ -32,7 +33,9 @@ const CUT_SHORT = new Set([408, 499]);
 
 const text = z.string().min(1).optional().catch(undefined);
 const entries = z.array(z.object({ code: text, reason: text, message: text }).catch({})).catch([]);
-const bodySchema = z.object({ error: z.object({ message: text, status: text, errors: entries }) });
+const bodySchema = z.object({
+  error: z.object({ code: z.number(), message: z.string(), status: text, errors: entries }),
+});
 
 /** A refused call, with the HTTP status that tells absence from other refusals. */
 export interface CallFailure extends Failure {
@@ -43,19 +46,22 @@ export interface CallFailure extends Failure {
 export function callFailure(error: unknown, signal: AbortSignal): CallFailure {
   const response = propertyOf(error, 'response');
   const httpStatus = propertyOf(response, 'status');
-  if (typeof httpStatus !== 'number' || httpStatus < 400) return networkFailure(error, signal);
+  // A body that breaks off comes with a response too.
+  if (typeof httpStatus !== 'number' || httpStatus < 300) return networkFailure(error, signal);
 
   const body = bodySchema.safeParse(parseJson(messageOf(error))).data?.error;
-  const code =
-    body?.errors.find((entry) => entry.reason)?.reason ?? body?.status ?? `HTTP${httpStatus}`;
+  const retryAfterMs = retryAfter(propertyOf(response, 'headers'));
+  const code = body?.errors.find((entry) => entry.reason)?.reason ?? body?.status;
+  if (body?.code !== httpStatus || code === undefined) {
+    const { failure } = unreadableReply('Google', httpStatus);
+    // Whoever asks us to slow down is obeyed.
+    return { ...failure, retryAfterMs, reason: httpStatus === 429 ? 'throttled' : failure.reason };
+  }
   return {
-    // An answer that is not Google's, such as a proxy's, says nothing about the request.
-    reason: body || httpStatus === 429 ? reasonFor(code, httpStatus, body?.errors) : 'unavailable',
+    reason: reasonFor(code, httpStatus, body.errors),
     code,
-    message: withoutMetadata(
-      body?.message ?? `Compute Engine answered with HTTP status ${httpStatus}`,
-    ),
-    retryAfterMs: retryAfter(propertyOf(response, 'headers')),
+    message: withoutMetadata(body.message),
+    retryAfterMs,
     mayHaveTakenEffect: httpStatus >= 500 || CUT_SHORT.has(httpStatus),
     httpStatus,
   };
@@ -96,11 +102,7 @@ export function isMissingResource(failure: CallFailure): boolean {
   return failure.httpStatus === 404 && failure.code === 'notFound' && !isUnknownPlace(failure);
 }
 
-function reasonFor(
-  code: string,
-  status: number,
-  errors: z.infer<typeof entries> = [],
-): FailureReason {
+function reasonFor(code: string, status: number, errors: z.infer<typeof entries>): FailureReason {
   // A stale fingerprint shares its code with a policy's refusal, but only means that we must read again.
   if (status === 412 && errors.some(({ message }) => /fingerprint/i.test(message ?? ''))) {
     return 'conflict';

@@ -13,7 +13,7 @@ export function inventoryOf(accounts: Accounts): Inventory<Location> {
       const api = (await accounts.for(call)).api(project);
       const read = { url: `${COMPUTE}/projects/${project}/aggregated/instances` };
       const found: Marked<Location>[] = [];
-      for await (const page of api.pages<ByZone>('instances.aggregatedList', read, call.signal)) {
+      for (const page of await api.pages<ByZone>('instances.aggregatedList', read, call.signal)) {
         for (const { id, name, zone, labels, creationTimestamp } of Object.values(page).flatMap(
           ({ instances = [] }) => instances,
         )) {

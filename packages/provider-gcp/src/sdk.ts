@@ -1,12 +1,12 @@
-import { parseJson } from '@cloud-actuator/core';
 import type { protos } from '@google-cloud/compute';
 // The package's entry point would load a hundred other clients, at five times the cost.
 import { InstanceGroupsClient } from '@google-cloud/compute/build/src/v1/instance_groups_client.js';
 import { InstancesClient } from '@google-cloud/compute/build/src/v1/instances_client.js';
 import { RegionBackendServicesClient } from '@google-cloud/compute/build/src/v1/region_backend_services_client.js';
 import { TargetPoolsClient } from '@google-cloud/compute/build/src/v1/target_pools_client.js';
-import { atEndpoint, type Auth } from './auth.js';
+import { atEndpoint, type Auth, type CallScope } from './auth.js';
 import { gaxFor } from './protos.js';
+import { OPERATION } from './replies.js';
 
 export type InstanceResource = protos.google.cloud.compute.v1.IInstance;
 export type OperationResource = protos.google.cloud.compute.v1.IOperation;
@@ -46,7 +46,7 @@ export class Sdk {
     signal: AbortSignal,
     request: (client: ClientOf<S>) => Promise<T>,
   ): Promise<T> {
-    return this.#auth.run(signal, () => {
+    return this.#auth.run({ signal, answer: OPERATION }, () => {
       const Client = CLIENTS[service];
       const options = { auth: this.#auth, ...(this.#endpoint && addressOf(this.#endpoint)) };
       return request(
@@ -62,15 +62,10 @@ export class Sdk {
    * Reads take the JSON as it comes. The typed client needs ten times the CPU for a list, drops
    * states that are newer than itself, and rejects an operation whose errors hold a null.
    */
-  async read<T>({ url, query, body }: RawRead, signal: AbortSignal): Promise<T> {
+  async read<T>({ url, query, body }: RawRead, scope: CallScope): Promise<T> {
     const address = `${atEndpoint(url, this.#endpoint)}?${new URLSearchParams(query).toString()}`;
-    const options = { method: body ? 'POST' : 'GET', data: body, responseType: 'text' };
-    const { data } = await this.#auth.run(signal, () => this.#auth.fetch<string>(address, options));
-    const json = parseJson(data);
-    if (typeof json !== 'object' || json === null) {
-      throw new Error('The answer is not a JSON object');
-    }
-    return json as T;
+    const options = { method: body ? 'POST' : 'GET', data: body };
+    return (await this.#auth.run(scope, () => this.#auth.fetch<T>(address, options))).data;
   }
 }
 

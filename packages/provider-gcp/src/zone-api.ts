@@ -28,13 +28,13 @@ export class ZoneApi {
   }
 
   /** A valid instance name holds nothing that is special in a pattern, and no other can match. */
-  listInstances(signal: AbortSignal, names?: readonly string[]): AsyncIterable<InstanceResource> {
+  listInstances(signal: AbortSignal, names?: readonly string[]): Promise<InstanceResource[]> {
     const pattern = names?.filter(isInstanceName).join('|');
     const query = pattern === undefined ? undefined : { filter: `name eq "(${pattern})"` };
     return this.#api.list('instances.list', { url: `${this.#url}/instances`, query }, signal);
   }
 
-  listOperations(filter: string, signal: AbortSignal): AsyncIterable<OperationResource> {
+  listOperations(filter: string, signal: AbortSignal): Promise<OperationResource[]> {
     return this.#api.list(
       'zoneOperations.list',
       { url: `${this.#url}/operations`, query: { filter } },

@@ -46,28 +46,22 @@ export class Zone {
 
   /** Every insert of this instance that the zone remembers, finished or not. */
   async insertsOf(name: string, signal: AbortSignal): Promise<OperationResource[]> {
-    const inserts: OperationResource[] = [];
     // A valid instance name holds nothing that is special in a pattern.
-    for await (const operation of this.api.listOperations(
-      `targetLink eq ".*/instances/${name}"`,
-      signal,
-    )) {
-      if (operation.operationType === 'insert') inserts.push(operation);
-    }
-    return inserts;
+    const all = await this.api.listOperations(`targetLink eq ".*/instances/${name}"`, signal);
+    return all.filter(({ operationType }) => operationType === 'insert');
   }
 
   /** Operations come first, so that the instances show the effect of any that is not among them. */
   async #list(signal: AbortSignal, names?: readonly string[]): Promise<Map<string, Slot>> {
     const slots = new Map<string, Slot>();
-    for await (const operation of this.api.listOperations('status != DONE', signal)) {
+    for (const operation of await this.api.listOperations('status != DONE', signal)) {
       const [, name] = /\/instances\/([^/]+)$/.exec(operation.targetLink ?? '') ?? [];
       if (name === undefined || operation.status === 'DONE') continue;
       const running = { name: operation.name ?? '', type: operation.operationType ?? '' };
       slots.set(name, { operations: [...(slots.get(name)?.operations ?? []), running] });
     }
     // Not by our marks, because a stranger's instance can hold a Machine's name.
-    for await (const resource of this.api.listInstances(signal, names)) {
+    for (const resource of await this.api.listInstances(signal, names)) {
       const instance = toInstance(resource, this.location);
       slots.set(instance.instanceId, {
         ...(slots.get(instance.instanceId) ?? EMPTY_SLOT),

@@ -1,9 +1,11 @@
 import {
+  allPages,
   CloudError,
   networkFailure,
   parseJson,
   propertyOf,
   unlessRefused,
+  unreadableReply,
   type CloudKit,
   type Failure,
   type FailureReason,
@@ -21,7 +23,8 @@ const serverSchema = z.object({
   address: z.string().optional(),
   error: z.string().optional(),
 });
-const errorSchema = z.object({ code: z.string(), message: z.string() });
+const pageSchema = z.object({ servers: z.array(serverSchema), next: z.string().optional() });
+const errorSchema = z.object({ acmeError: z.object({ code: z.string(), message: z.string() }) });
 
 export type Server = z.infer<typeof serverSchema>;
 
@@ -48,33 +51,46 @@ export class Client {
   }
 
   async list(signal: AbortSignal): Promise<Server[]> {
-    return serverSchema.array().parse(await this.#call('GET', '', signal));
+    const pages = await allPages(
+      (token) =>
+        this.#call('GET', token ? `?page=${encodeURIComponent(token)}` : '', pageSchema, signal),
+      ({ next }) => next,
+    );
+    return pages.flatMap(({ servers }) => servers);
   }
 
-  async find(name: string, signal: AbortSignal): Promise<Server | undefined> {
-    return serverSchema
-      .optional()
-      .parse(await unlessRefused(this.#call('GET', `/${name}`, signal), isMissing));
+  find(name: string, signal: AbortSignal): Promise<Server | undefined> {
+    return unlessRefused(
+      this.#call('GET', `/${name}`, serverWith('name', name), signal),
+      isMissing,
+    );
   }
 
   /** The cloud answers a repeated `requestId` with the server that it made the first time. */
-  async create(
+  create(
     body: Pick<Server, 'name' | 'size' | 'labels'> & { requestId: string },
     signal: AbortSignal,
   ): Promise<Server> {
-    return serverSchema.parse(await this.#call('POST', '', signal, body));
+    return this.#call('POST', '', serverWith('name', body.name), signal, body);
   }
 
   async setLabels(id: string, labels: Labels, signal: AbortSignal): Promise<void> {
-    await this.#call('PATCH', `/${id}`, signal, { labels });
+    await this.#call('PATCH', `/${id}`, serverWith('id', id), signal, { labels });
   }
 
   async delete(id: string, signal: AbortSignal): Promise<void> {
-    await unlessRefused(this.#call('DELETE', `/${id}`, signal), isMissing);
+    await unlessRefused(this.#call('DELETE', `/${id}`, serverWith('id', id), signal), isMissing);
   }
 
-  #call(method: string, path: string, signal: AbortSignal, body?: object): Promise<unknown> {
-    const send = async (): Promise<unknown> => {
+  /** Proxies answer too, so a reply counts only if it has the shape `answer`, or is Acme's own error. */
+  #call<T>(
+    method: string,
+    path: string,
+    answer: z.ZodType<T>,
+    signal: AbortSignal,
+    body?: object,
+  ): Promise<T> {
+    const send = async (): Promise<T> => {
       const headers = { authorization: `Bearer ${this.token}`, 'content-type': 'application/json' };
       const [status, text] = await fetch(`${this.zoneUrl}/servers${path}`, {
         method,
@@ -88,17 +104,21 @@ export class Client {
           throw new CloudError(networkFailure(propertyOf(error, 'cause') ?? error, signal));
         });
       if (status >= 300) throw new CloudError(failureOf(status, parseJson(text)));
-      return parseJson(text);
+      const result = answer.safeParse(parseJson(text));
+      if (!result.success) throw unreadableReply('Acme', status);
+      return result.data;
     };
     return this.limiter.run(() => this.kit.counted('acme', method, send()), signal);
   }
 }
 
+function serverWith(key: 'id' | 'name', value: string): z.ZodType<Server> {
+  return serverSchema.refine((server) => server[key] === value);
+}
+
 function failureOf(status: number, body: unknown): Failure {
-  const words = errorSchema.safeParse(body).data ?? {
-    code: `Http${status}`,
-    message: 'The answer gave no cause',
-  };
+  const words = errorSchema.safeParse(body).data?.acmeError;
+  if (!words) return unreadableReply('Acme', status).failure;
   const reason = REASONS[status] ?? 'unavailable';
   // Only a clear refusal proves that nothing was made.
   return { ...words, reason, mayHaveTakenEffect: reason === 'unavailable' };

@@ -25,6 +25,7 @@ type NewServer = Pick<Server, 'name' | 'size' | 'labels' | 'requestId'>;
 
 export const TOKEN = 'the-token-of-the-only-account';
 const WORK_MS = 5000;
+const PAGE_SIZE = 100;
 
 /** One zone of the cloud, over HTTP. It follows the cloud's documentation, and imports nothing from src/. */
 export class AcmeSimulator extends Simulator<Effect, { method: string }> {
@@ -68,7 +69,7 @@ export class AcmeSimulator extends Simulator<Effect, { method: string }> {
 
     const listed = [...this.servers].filter(({ listedAt }) => listedAt <= this.timeline.now());
     const [, key] = /\/servers\/(.+)$/.exec(url.pathname) ?? [];
-    if (key === undefined) return json(200, listed);
+    if (key === undefined) return json(200, pageOf(listed, url.searchParams.get('page')));
     const server = listed.find(({ id, name }) => id === key || name === key);
     if (!server) return refuse(404, 'ServerNotFound', `There is no server ${key}`);
     if (method === 'PATCH') server.labels = (JSON.parse(body) as Server).labels;
@@ -88,10 +89,19 @@ export class AcmeSimulator extends Simulator<Effect, { method: string }> {
   }
 }
 
+/** A page's token is the last name on the page before. */
+function pageOf(servers: readonly Server[], after: string | null): object {
+  const rest = servers
+    .filter(({ name }) => name > (after ?? ''))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const page = rest.slice(0, PAGE_SIZE);
+  return { servers: page, next: rest.length > PAGE_SIZE ? page.at(-1)?.name : undefined };
+}
+
 function json(status: number, body: unknown): Reply {
   return { status, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
 }
 
 function refuse(status: number, code: string, message: string): Reply {
-  return json(status, { code, message });
+  return json(status, { acmeError: { code, message } });
 }

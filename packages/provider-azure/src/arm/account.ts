@@ -1,19 +1,17 @@
 import {
   findFailure,
   memoize,
-  refusal,
-  describeIssues,
   unlessRefused,
   type CloudKit,
   type OperationStatus,
   type Read,
   type SharedList,
 } from '@cloud-actuator/core';
-import { z } from 'zod';
 import type { ArmClient } from './client.js';
-import { armErrorSchema, isMissing, MISSING_GROUP, operationFailure } from './errors.js';
+import { isMissing, MISSING_GROUP, operationFailure } from './errors.js';
 import { clusterPath, isOperationPath, type ClusterLocation } from './location.js';
-import { clusterSchema, type ArmCluster } from './resources.js';
+import { readCluster, readOperation } from './replies.js';
+import type { ArmCluster } from './resources.js';
 
 /** What one read says of a cluster and all its pools. */
 export interface Snapshot {
@@ -22,7 +20,6 @@ export interface Snapshot {
 }
 
 const ONLY_KEY = 'cluster';
-const operationSchema = z.object({ status: z.string(), error: armErrorSchema.nullish() });
 
 /** What the clusters and pools of one Secret share. */
 export class Account {
@@ -54,11 +51,10 @@ export class Account {
   ): Promise<OperationStatus> {
     if (!isOperationPath(path, location)) return { status: 'forgotten' };
     // Operations expire, and lie outside the scope of rights that cover only the cluster.
-    const reply = await unlessRefused(
-      this.arm.send({ method: 'operations.get', verb: 'get', path }, signal),
+    const operation = await unlessRefused(
+      this.arm.send({ method: 'operations.get', verb: 'get', path }, readOperation, signal),
       ({ reason }) => reason === 'invalid' || reason === 'denied',
     );
-    const operation = operationSchema.safeParse(reply?.body).data;
     if (!operation) return { status: 'forgotten' };
     const status = operation.status.toLowerCase();
     if (status === 'succeeded') return { status };
@@ -68,13 +64,8 @@ export class Account {
 
   async #get(path: string, signal: AbortSignal): Promise<Snapshot> {
     try {
-      const { body } = await this.arm.send(
-        { method: 'managedClusters.get', verb: 'get', path },
-        signal,
-      );
-      const { data: cluster, error } = clusterSchema.safeParse(body);
-      if (error) throw refusal('unavailable', 'UnreadableReply', describeIssues(error));
-      return { cluster };
+      const request = { method: 'managedClusters.get', verb: 'get', path } as const;
+      return { cluster: await this.arm.send(request, readCluster, signal) };
     } catch (error) {
       const failure = findFailure(error);
       if (failure && isMissing(failure)) return { isGroupMissing: failure.code === MISSING_GROUP };

@@ -10,6 +10,7 @@ import type { Snapshot } from './account.js';
 import type { Accounts } from './accounts.js';
 import type { ArmRequest } from './client.js';
 import { familyOf, type ClusterLocation } from './location.js';
+import { readDeletion, readUpsert } from './replies.js';
 
 /** What clusters and pools do alike. */
 export abstract class ArmActuator<State, Location extends ClusterLocation> {
@@ -49,8 +50,7 @@ export abstract class ArmActuator<State, Location extends ClusterLocation> {
 
   protected async write(target: Target<Location>, request: ArmRequest): Promise<Accepted> {
     const { arm } = await this.accounts.of(target);
-    const { operation } = await arm.send(request, target.signal);
-    return { operation };
+    return arm.send(request, request.verb === 'delete' ? readDeletion : readUpsert, target.signal);
   }
 }
 

@@ -5,12 +5,14 @@ import {
   networkFailure,
   refusal,
   messageOf,
+  propertyOf,
   type CloudKit,
 } from '@cloud-actuator/core';
 import { Buckets, type Verb } from './buckets.js';
 import type { Cloud } from './clouds.js';
 import type { Credentials } from './credentials.js';
-import { replyFailure } from './errors.js';
+import { replyFailure, unreadableFailure } from './errors.js';
+import type { Reader } from './replies.js';
 import { credentialFor } from './tokens.js';
 
 export const PROVIDER_NAME = 'azure';
@@ -24,12 +26,6 @@ export interface ArmRequest {
   readonly path: string;
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: object;
-}
-
-export interface ArmReply {
-  readonly body: unknown;
-  /** Where the status of the work that it began can be read. */
-  readonly operation?: string;
 }
 
 /**
@@ -50,10 +46,11 @@ export class ArmClient {
     this.#buckets = new Buckets(kit);
   }
 
-  async send(request: ArmRequest, signal: AbortSignal): Promise<ArmReply> {
+  /** Fails unless `read` finds ARM's answer to this request in the reply. */
+  async send<T>(request: ArmRequest, read: Reader<T>, signal: AbortSignal): Promise<T> {
     const sdk = await (this.#sdk ??= this.#connect());
-    const call = (): Promise<ArmReply> =>
-      this.#kit.counted(PROVIDER_NAME, request.method, exchange(sdk, request, signal));
+    const call = (): Promise<T> =>
+      this.#kit.counted(PROVIDER_NAME, request.method, exchange(sdk, request, read, signal));
     return this.#buckets.run(request.verb, request.path, call, signal);
   }
 
@@ -78,22 +75,29 @@ export class ArmClient {
   }
 }
 
-async function exchange(
+async function exchange<T>(
   sdk: ContainerServiceContext,
   { verb, path, headers, body }: ArmRequest,
+  read: Reader<T>,
   signal: AbortSignal,
-): Promise<ArmReply> {
+): Promise<T> {
   const route = sdk.pathUnchecked(path.includes('?') ? path : `${path}?api-version=${API_VERSION}`);
   let reply;
   try {
     reply = await route[verb]({ headers, body, abortSignal: signal, skipUrlEncoding: true });
   } catch (error) {
-    throw new CloudError(findFailure(error) ?? networkFailure(error, signal));
+    const status = propertyOf(error, 'statusCode');
+    const isUnparsed = propertyOf(error, 'code') === 'PARSE_ERROR' && typeof status === 'number';
+    throw new CloudError(
+      findFailure(error) ??
+        (isUnparsed ? unreadableFailure(status) : networkFailure(error, signal)),
+    );
   }
   const status = Number(reply.status);
   if (status >= 300) {
     throw new CloudError(replyFailure(status, reply.body, reply.headers['retry-after']));
   }
-  const url = URL.parse(reply.headers['azure-asyncoperation'] ?? '');
-  return { body: reply.body, operation: url ? url.pathname + url.search : undefined };
+  const answer = read({ status, headers: reply.headers, body: reply.body }, path);
+  if (answer === undefined) throw new CloudError(unreadableFailure(status));
+  return answer;
 }

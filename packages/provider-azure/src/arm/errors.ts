@@ -1,5 +1,11 @@
 // What ARM's and Entra ID's errors mean.
-import { messageOf, propertyOf, type Failure, type FailureReason } from '@cloud-actuator/core';
+import {
+  messageOf,
+  propertyOf,
+  unreadableReply,
+  type Failure,
+  type FailureReason,
+} from '@cloud-actuator/core';
 import { z } from 'zod';
 
 const words = { code: z.string().nullish(), message: z.string().nullish() };
@@ -9,10 +15,19 @@ export const armErrorSchema = z.object({
 });
 type ArmError = z.infer<typeof armErrorSchema>;
 
-/** ARM's gateway wraps an error, and AKS does not. */
-const replySchema = z
-  .union([z.object({ error: armErrorSchema }).transform(({ error }) => error), armErrorSchema])
-  .catch({});
+const refusalSchema = armErrorSchema.extend({ code: z.string().min(1) });
+
+/**
+ * ARM's gateway wraps an error, and AKS does not. Many servers send a bare code and message, so an
+ * unwrapped error needs one of AKS's further members too.
+ */
+const replySchema = z.union([
+  z.object({ error: refusalSchema }).transform(({ error }) => error),
+  z
+    .looseObject({})
+    .refine((body) => 'subcode' in body || 'details' in body)
+    .pipe(refusalSchema),
+]);
 
 const CAPACITY =
   /Quota|AllocationFailed|OverconstrainedAllocationRequest|SubnetIsFull|InsufficientSubnetSize/;
@@ -37,8 +52,20 @@ const AFTER_CONFLICT_MS = 15_000;
 
 export const MISSING_GROUP = 'ResourceGroupNotFound';
 
-export function isMissing({ code }: Failure): boolean {
-  return ['ResourceNotFound', 'NotFound', 'ParentResourceNotFound', MISSING_GROUP].includes(code);
+export function isMissing({ reason, code }: Failure): boolean {
+  const codes = ['ResourceNotFound', 'NotFound', 'ParentResourceNotFound', MISSING_GROUP];
+  return reason === 'invalid' && codes.includes(code);
+}
+
+/** For a reply that is not ARM's answer to the call. Whoever asks us to slow down is obeyed. */
+export function unreadableFailure(status: number): Failure {
+  const { failure } = unreadableReply('Azure', status);
+  if (status < 300) return failure;
+  return {
+    ...failure,
+    code: `Http${status}`,
+    reason: status === 429 ? 'throttled' : failure.reason,
+  };
 }
 
 export function replyFailure(
@@ -46,9 +73,11 @@ export function replyFailure(
   body: unknown,
   retryAfter: string | undefined,
 ): Failure {
-  const { code, message } = describe(replySchema.parse(body), `Http${status}`);
-  const reason = reasonFor(status, code, message);
   const askedMs = Number(retryAfter) > 0 ? Number(retryAfter) * 1000 : undefined;
+  const error = replySchema.safeParse(body).data;
+  if (!error) return { ...unreadableFailure(status), retryAfterMs: askedMs };
+  const { code, message } = describe(error, `Http${status}`);
+  const reason = reasonFor(status, code, message);
   return {
     reason,
     code,

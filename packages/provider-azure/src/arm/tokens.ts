@@ -1,8 +1,36 @@
-import type { TokenCredential } from '@azure/identity';
-import { CloudError, type CloudKit } from '@cloud-actuator/core';
+import type { TokenCredential, TokenCredentialOptions } from '@azure/identity';
+import { CloudError, parseJson, unreadableReply, type CloudKit } from '@cloud-actuator/core';
+import { z } from 'zod';
 import type { Cloud } from './clouds.js';
 import type { Identity } from './credentials.js';
 import { tokenFailure } from './errors.js';
+
+type Policy = NonNullable<TokenCredentialOptions['additionalPolicies']>[number];
+
+const grantSchema = z.object({ access_token: z.string().min(1) });
+const refusalSchema = z.object({
+  error: z.string(),
+  error_description: z.string().includes('AADSTS'),
+});
+
+/** Fails a token request as the network would, unless Entra ID itself grants or refuses it. */
+const ONLY_ENTRAS_REPLIES: Policy = {
+  position: 'perCall',
+  policy: {
+    name: 'onlyEntrasReplies',
+    async sendRequest(request, next) {
+      const response = await next(request);
+      const schema = response.status < 300 ? grantSchema : refusalSchema;
+      if (
+        request.method === 'POST' &&
+        schema.safeParse(parseJson(response.bodyAsText ?? '')).error
+      ) {
+        throw unreadableReply('Entra ID', response.status);
+      }
+      return response;
+    },
+  },
+};
 
 /** A source of tokens whose failures are classified. */
 export async function credentialFor(
@@ -34,6 +62,7 @@ async function sdkCredential(
     tlsOptions,
     disableInstanceDiscovery: true,
     retryOptions: { maxRetries: 0 },
+    additionalPolicies: [ONLY_ENTRAS_REPLIES],
   };
   switch (identity.type) {
     case 'secret':

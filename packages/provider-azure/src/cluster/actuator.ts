@@ -14,10 +14,10 @@ import {
   type Target,
   type Update,
 } from '@cloud-actuator/core';
-import { z } from 'zod';
 import type { Snapshot } from '../arm/account.js';
 import { ArmActuator, IF_ABSENT, ifUnchanged } from '../arm/actuator.js';
 import { clusterLocationSchema, clusterPath, type ClusterLocation } from '../arm/location.js';
+import { readKubeconfig } from '../arm/replies.js';
 import {
   causeOf,
   isStopped,
@@ -42,8 +42,6 @@ export interface ClusterPlan extends ClusterSpec {
 }
 
 type ClusterTarget = Target<ClusterLocation>;
-
-const credentialsSchema = z.object({ kubeconfigs: z.array(z.object({ value: z.string() })) });
 
 export class ClusterActuator
   extends ArmActuator<ArmCluster, ClusterLocation>
@@ -99,13 +97,8 @@ export class ClusterActuator
       : 'listClusterAdminCredential';
     const { arm } = await this.accounts.of(target);
     const path = `${clusterPath(target.location)}/${action}`;
-    const { body } = await arm.send(
-      { method: `managedClusters.${action}`, verb: 'post', path },
-      target.signal,
-    );
-    const [kubeconfig] = credentialsSchema.safeParse(body).data?.kubeconfigs ?? [];
-    if (!kubeconfig) throw refusal('unavailable', 'UnreadableReply', 'AKS sent no kubeconfig');
-    return { value: Buffer.from(kubeconfig.value, 'base64') };
+    const request = { method: `managedClusters.${action}`, verb: 'post', path } as const;
+    return { value: await arm.send(request, readKubeconfig, target.signal) };
   }
 
   delete(target: ClusterTarget, cluster: ArmCluster): Promise<Accepted> {

@@ -1,10 +1,8 @@
-import { marksIn, type Inventory, type Marked } from '@cloud-actuator/core';
-import { z } from 'zod';
+import { allPages, marksIn, type Inventory, type Marked } from '@cloud-actuator/core';
 import type { Accounts } from '../arm/accounts.js';
 import type { ClusterLocation } from '../arm/location.js';
-import { clusterSchema, uidOf, type ArmCluster } from '../arm/resources.js';
-
-const pageSchema = z.object({ value: z.array(clusterSchema), nextLink: z.string().nullish() });
+import { readClusterPage } from '../arm/replies.js';
+import { uidOf, type ArmCluster } from '../arm/resources.js';
 
 /** Clusters and their pools. They have no cluster id among their marks, so they are only ever reported. */
 export function inventoryOf(accounts: Accounts): Inventory<ClusterLocation> {
@@ -13,17 +11,20 @@ export function inventoryOf(accounts: Accounts): Inventory<ClusterLocation> {
     async list(call, location) {
       const { arm } = await accounts.of({ ...call, location });
       const root = `/subscriptions/${location.subscriptionId}/providers/Microsoft.ContainerService/managedClusters`;
-      const found: Marked<ClusterLocation>[] = [];
-      for (let query: string | undefined = ''; query !== undefined;) {
-        const { body } = await arm.send(
-          { method: 'managedClusters.list', verb: 'get', path: root + query },
-          call.signal,
-        );
-        const { value, nextLink } = pageSchema.parse(body);
-        found.push(...value.flatMap((cluster) => resourcesOf(cluster, location)));
-        query = nextLink ? new URL(nextLink).search : undefined;
-      }
-      return found.filter(({ marks }) => marks.owner !== undefined);
+      const pages = await allPages(
+        (query = '') =>
+          arm.send(
+            { method: 'managedClusters.list', verb: 'get', path: root + query },
+            readClusterPage,
+            call.signal,
+          ),
+        // Only the query is followed, so a link cannot lead the token to another host.
+        ({ nextLink }) => nextLink && (new URL(nextLink).search || '?'),
+      );
+      return pages
+        .flatMap(({ value }) => value)
+        .flatMap((cluster) => resourcesOf(cluster, location))
+        .filter(({ marks }) => marks.owner !== undefined);
     },
   };
 }

@@ -143,6 +143,11 @@ export class AksSimulator extends Simulator<AksEffect, AksCall> {
     return this.#subscription.find(group, name);
   }
 
+  protected override unloggedMethod({ url: { pathname } }: Request): string | undefined {
+    if (pathname.endsWith('/oauth2/v2.0/token')) return 'entra.token';
+    return pathname.endsWith('/openid-configuration') ? 'entra.discovery' : undefined;
+  }
+
   protected answer(request: Request, receive: Receive): Reply {
     return toReply(
       this.#entra.answer(request, this.url) ?? orRefusal(() => this.#answerArm(request, receive)),

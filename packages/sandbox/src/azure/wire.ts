@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Reply } from '../simulation/server.js';
 
 export interface Answer {
@@ -9,7 +10,11 @@ export interface Answer {
 export function toReply({ status, headers, body }: Answer): Reply {
   return {
     status,
-    headers: { ...(body && { 'content-type': 'application/json; charset=utf-8' }), ...headers },
+    headers: {
+      'x-ms-request-id': randomUUID(),
+      ...(body && { 'content-type': 'application/json; charset=utf-8' }),
+      ...headers,
+    },
     body: body ? JSON.stringify(body) : '',
   };
 }

@@ -36,10 +36,14 @@ export class Catalogue {
   image(
     project: string,
     name: string,
-  ): { diskSizeGb: string; guestOsFeatures: { type: string }[] } {
+  ): { kind: string; diskSizeGb: string; guestOsFeatures: { type: string }[] } {
     const image = new Map(Object.entries(this.#projects.get(project)?.images ?? {})).get(name);
     if (!image) throw notFound(`projects/${project}/global/images/${name}`);
-    return { diskSizeGb: '10', guestOsFeatures: image.uefi ? [{ type: 'UEFI_COMPATIBLE' }] : [] };
+    return {
+      kind: 'compute#image',
+      diskSizeGb: '10',
+      guestOsFeatures: image.uefi ? [{ type: 'UEFI_COMPATIBLE' }] : [],
+    };
   }
 
   /** Resource Manager does not tell a missing tag from a forbidden one. */

@@ -99,6 +99,7 @@ const balancerRoutes = [
     balancers().operations.get(name),
   ),
   route('targetPools.get', 'GET', 'regions/~/targetPools/*', ({ balancers, name }) => ({
+    kind: 'compute#targetPool',
     name,
     instances: [...balancers().pool(name)],
   })),
@@ -110,8 +111,15 @@ const balancerRoutes = [
       ({ balancers, name, body, options }) => balancers().changePool(type, name, body, options),
     ),
   ),
-  route('regionBackendServices.get', 'GET', 'regions/~/backendServices/*', ({ balancers, name }) =>
-    balancers().service(name),
+  route(
+    'regionBackendServices.get',
+    'GET',
+    'regions/~/backendServices/*',
+    ({ balancers, name }) => ({
+      kind: 'compute#backendService',
+      name,
+      ...balancers().service(name),
+    }),
   ),
   route(
     'regionBackendServices.patch',
@@ -120,6 +128,7 @@ const balancerRoutes = [
     ({ balancers, name, body, options }) => balancers().patchService(name, body, options),
   ),
   route('instanceGroups.get', 'GET', 'zones/~/instanceGroups/*', ({ balancers, place, name }) => ({
+    kind: 'compute#instanceGroup',
     name,
     size: balancers().group(place, name).members.size,
   })),

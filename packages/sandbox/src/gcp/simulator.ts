@@ -125,6 +125,11 @@ export class ComputeEngineSimulator extends Simulator<ComputeEngineEffect, Compu
     return state;
   }
 
+  protected override unloggedMethod({ url: { pathname } }: Request): string | undefined {
+    if (pathname === '/v1/token') return 'sts.token';
+    return pathname.endsWith(':generateAccessToken') ? 'iam.generateAccessToken' : undefined;
+  }
+
   protected answer(request: Request, receive: Receive): Reply {
     let effect: ComputeEngineEffect = {};
     try {

@@ -1,16 +1,19 @@
-import type { Cancel, Clock } from '@cloud-actuator/core';
+import { monotonicMs, type Cancel, type Clock } from '@cloud-actuator/core';
 
 /** A simulator's timers, which all end with it. */
 export class Timeline {
   readonly #clock: Clock;
+  readonly #epoch: number;
   readonly #pending = new Set<Cancel>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
+    this.#epoch = Math.round(clock.now() - monotonicMs(clock));
   }
 
+  /** The cloud's own time. It starts at the wall clock's, and does not follow a step of that. */
   now(): number {
-    return this.#clock.now();
+    return this.#epoch + monotonicMs(this.#clock);
   }
 
   after(ms: number, callback: () => void): void {
