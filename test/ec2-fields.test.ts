@@ -229,9 +229,11 @@ test('ids are used as they are, under an old API group and the default region', 
 
 test('ambiguous and ownerless lookups are deterministic, and warned of', async () => {
   const world = await start();
+  world.region.addImage({ name: 'node-1', owner: world.region.account });
   const newest = world.region.addImage({
     name: 'node-2',
     owner: '666666666666',
+    sharedWith: [world.region.account],
     created: '2026-06-01T00:00:00.000Z',
   });
   const subnets = [

@@ -3,6 +3,7 @@ import {
   memoize,
   redacting,
   type Call,
+  type Clock,
   type CloudKit,
   type CredentialSource,
   type LookupCache,
@@ -12,11 +13,12 @@ import type { Capacity } from '@cloud-actuator/machine-api';
 import { Api, type ApiOptions } from './api.js';
 import { describeCapacity } from './capacity.js';
 import { readCredentials, type Credentials } from './credentials.js';
+import { Identity } from './identity.js';
+import { Images } from './images.js';
 import { Instances } from './instances.js';
 import type { Location } from './location.js';
 import { Lookups } from './lookups.js';
 
-const ACCOUNT_KEPT_MS = 60 * 60_000;
 const TYPES_KEPT_MS = 24 * 60 * 60_000;
 
 /** All that is shared between the Machines of one Secret in one region. */
@@ -24,14 +26,22 @@ export class Region {
   readonly api: Api;
   readonly instances: Instances;
   readonly lookups: Lookups;
-  readonly #account: LookupCache<string | undefined>;
+  readonly images: Images;
+  readonly identity: Identity;
   readonly #capacities: LookupCache<Capacity>;
 
-  constructor(credentials: Credentials, name: string, options: ApiOptions, kit: CloudKit) {
+  constructor(
+    credentials: Credentials,
+    name: string,
+    options: ApiOptions,
+    kit: CloudKit,
+    clock: Clock,
+  ) {
     this.api = new Api(credentials, name, options, kit);
     this.instances = new Instances(this.api, name, kit);
     this.lookups = new Lookups(this.api, kit);
-    this.#account = kit.lookupCache(ACCOUNT_KEPT_MS);
+    this.images = new Images(this.api, kit);
+    this.identity = new Identity(credentials, this.api, this.instances, kit, clock);
     this.#capacities = kit.lookupCache(TYPES_KEPT_MS);
   }
 
@@ -40,28 +50,19 @@ export class Region {
       describeCapacity(this.api, instanceType, signal),
     );
   }
-
-  account(signal: AbortSignal): Promise<string | undefined> {
-    return this.#account.get('account', async () => {
-      const { Account } = await this.api.call('GetCallerIdentity', signal, ({ sts }, options) =>
-        sts.getCallerIdentity({}, options),
-      );
-      return Account;
-    });
-  }
 }
 
 export class Accounts {
   readonly #regions: ClientCache<(region: string) => Region>;
   readonly #source: CredentialSource;
 
-  constructor(options: ApiOptions, source: CredentialSource, kit: CloudKit) {
+  constructor(options: ApiOptions, source: CredentialSource, kit: CloudKit, clock: Clock) {
     this.#source = redacting(source);
     this.#regions = new ClientCache((secret) => {
       const credentials: Credentials = secret
         ? readCredentials(secret, kit.allowsAmbientCredentials)
         : { type: 'ambient' };
-      return memoize((region: string) => new Region(credentials, region, options, kit));
+      return memoize((region: string) => new Region(credentials, region, options, kit, clock));
     });
   }
 
@@ -69,7 +70,15 @@ export class Accounts {
     return this.#regions.for(await this.#source(call))(name);
   }
 
-  regionFor(target: Target<Location>): Promise<Region> {
+  /** For a call whose answer proves something only in the account that the location records. */
+  async regionFor(target: Target<Location>): Promise<Region> {
+    const region = await this.region(target, target.location.region);
+    await region.identity.check(target.location, target.signal);
+    return region;
+  }
+
+  /** For a call about an instance that has just been seen. Its id exists in no other account. */
+  regionOfSeen(target: Target<Location>): Promise<Region> {
     return this.region(target, target.location.region);
   }
 }

@@ -49,17 +49,12 @@ export class InstanceActuator implements Actuator<AwsSpec, AwsInstance, Location
   }
 
   async locate(call: Call, { placement: { region } }: AwsSpec): Promise<Location> {
-    // A private network may reach EC2 and not STS, which is no reason to launch nothing.
-    const account = await (
-      await this.#accounts.region(call, region)
-    )
-      .account(call.signal)
-      .catch(() => undefined);
-    return { region, account };
+    const { identity } = await this.#accounts.region(call, region);
+    return { region, ...(await identity.clue(call.signal)) };
   }
 
   async observe(target: Target<Location>, read: Read): Promise<Observation<AwsInstance>> {
-    return observe(await this.#accounts.regionFor(target), target, read);
+    return observe(await this.#accounts.region(target, target.location.region), target, read);
   }
 
   async prepare(
@@ -69,13 +64,13 @@ export class InstanceActuator implements Actuator<AwsSpec, AwsInstance, Location
     checkLaunchable(given);
     await userDataIn(target.secrets, given.userDataSecret?.name);
 
-    const { lookups } = await this.#accounts.regionFor(target);
+    const { images, lookups } = await this.#accounts.regionFor(target);
     const { ami, subnet, securityGroups, loadBalancers, ...rest } = given;
     const needsRoot = given.blockDevices.some(
       ({ deviceName, ebs }) => ebs && deviceName === undefined,
     );
     const image =
-      ami.id === undefined || needsRoot ? await lookups.image(ami, target) : { imageId: ami.id };
+      ami.id === undefined || needsRoot ? await images.find(ami, target) : { imageId: ami.id };
     const { subnetId, zone, vpcId } = await lookups.subnet(subnet, placement.zone, target);
     return {
       spec: {
@@ -171,7 +166,9 @@ export class InstanceActuator implements Actuator<AwsSpec, AwsInstance, Location
   }
 
   async delete(target: Target<Location>, { instanceId }: AwsInstance): Promise<Accepted> {
-    await (await this.#accounts.regionFor(target)).instances.terminate(instanceId, target.signal);
+    await (
+      await this.#accounts.regionOfSeen(target)
+    ).instances.terminate(instanceId, target.signal);
     return {};
   }
 
@@ -181,7 +178,7 @@ export class InstanceActuator implements Actuator<AwsSpec, AwsInstance, Location
     Resources: string[],
     Tags: Tag[],
   ): Promise<Accepted> {
-    const { api } = await this.#accounts.regionFor(target);
+    const { api } = await this.#accounts.regionOfSeen(target);
     await api.call(action, target.signal, ({ ec2 }, options) =>
       action === 'CreateTags'
         ? ec2.createTags({ Resources, Tags }, options)

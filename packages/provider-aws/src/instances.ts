@@ -34,6 +34,8 @@ const FILTER_FOR = { id: 'instance-id', name: 'tag:Name', owner: `tag:${OWNER_MA
 
 /** The instances of one region, as one account sees them. */
 export class Instances {
+  /** Known once any instance has been described, since EC2 shows an account only its own. */
+  account?: string;
   readonly #api: Api;
   readonly #region: string;
   readonly #cluster: (cluster: string) => SharedList<readonly AwsInstance[]>;
@@ -164,8 +166,9 @@ export class Instances {
       signal,
       ({ ec2 }, options, NextToken) => ec2.describeInstances({ ...request, NextToken }, options),
     );
-    return pages
-      .flatMap(({ Reservations = [] }) => Reservations)
+    const reservations = pages.flatMap(({ Reservations = [] }) => Reservations);
+    this.account = reservations[0]?.OwnerId ?? this.account;
+    return reservations
       .flatMap(({ Instances: found = [], OwnerId }) =>
         found.map((resource) => toInstance(resource, this.#region, OwnerId)),
       )

@@ -11,8 +11,10 @@ const instanceIdSchema = z.string().regex(/^i-[0-9a-f]{8,17}$/);
 
 export const locationSchema = z.object({
   region: regionSchema,
-  /** From STS before a launch, or else from the instance once it is seen. */
+  /** Asked for before a launch, and taken from the instance once it is seen. */
   account: z.string().optional(),
+  /** While the account is unknown, a digest of the key id or role that the launch is sent with. */
+  credentials: z.string().optional(),
   /** The instance that an earlier controller's Machine named. It gives no claim to it. */
   namedInstance: instanceIdSchema.optional(),
 });

@@ -1,16 +1,8 @@
-import type { Filter, Image, SecurityGroup, Subnet } from '@aws-sdk/client-ec2';
-import {
-  CloudError,
-  refusal,
-  toFailure,
-  type Call,
-  type CloudKit,
-  type LookupCache,
-} from '@cloud-actuator/core';
+import type { SecurityGroup, Subnet } from '@aws-sdk/client-ec2';
+import { CloudError, toFailure, type CloudKit, type LookupCache } from '@cloud-actuator/core';
 import type { Api } from './api.js';
+import { KEPT_MS, required, sortedBy, toFilters, type Caller } from './references.js';
 import { isUnset, type Reference } from './schema.js';
-
-type Caller = Pick<Call, 'signal' | 'warn'>;
 
 export interface Network {
   readonly subnetId: string;
@@ -18,14 +10,11 @@ export interface Network {
   readonly vpcId?: string;
 }
 
-/** Short, since a launch with the id of something that has been replaced fails for good. */
-const KEPT_MS = 2 * 60_000;
 const DOMAINS_KEPT_MS = 60 * 60_000;
 
-/** What specs refer to, looked up once for all the Machines of an account and region. */
+/** The networks that specs refer to, looked up once for all the Machines of an account and region. */
 export class Lookups {
   readonly #api: Api;
-  readonly #images: LookupCache<Image[]>;
   readonly #subnets: LookupCache<Subnet[]>;
   readonly #groups: LookupCache<SecurityGroup[]>;
   readonly #zoneTypes: LookupCache<string | undefined>;
@@ -33,47 +22,10 @@ export class Lookups {
 
   constructor(api: Api, kit: CloudKit) {
     this.#api = api;
-    this.#images = kit.lookupCache(KEPT_MS);
     this.#subnets = kit.lookupCache(KEPT_MS);
     this.#groups = kit.lookupCache(KEPT_MS);
     this.#zoneTypes = kit.lookupCache(DOMAINS_KEPT_MS);
     this.#domains = kit.lookupCache(DOMAINS_KEPT_MS);
-  }
-
-  /** The newest match. */
-  async image(
-    ami: Reference,
-    { signal, warn }: Caller,
-  ): Promise<{ imageId: string; rootDevice?: string }> {
-    const request = ami.id === undefined ? { Filters: toFilters(ami) } : { ImageIds: [ami.id] };
-    const images = await this.#images.get(request, async () => {
-      const pages = await this.#api.pages('DescribeImages', signal, ({ ec2 }, options, NextToken) =>
-        ec2.describeImages({ ...request, NextToken }, options),
-      );
-      const found = pages.flatMap(({ Images = [] }) => Images);
-      return required(
-        sortedBy(
-          found,
-          ({ CreationDate = '', ImageId = '' }) => CreationDate + ImageId,
-        ).toReversed(),
-        'ami',
-        ami,
-      );
-    });
-    const {
-      ImageId: imageId = '',
-      RootDeviceName: rootDevice,
-      OwnerId = 'unknown',
-    } = images[0] ?? {};
-    if (images.length > 1) {
-      warn(`ami: ${images.length} images match, and the newest is used: ${imageId}`);
-    }
-    if (ami.id === undefined && !ami.filters.some(({ name }) => name.startsWith('owner-'))) {
-      warn(
-        `ami: the filters name no owner-id or owner-alias, so anybody's image can match. ${imageId} belongs to account ${OwnerId}`,
-      );
-    }
-    return { imageId, rootDevice };
   }
 
   /** Of several matches, a zone's default subnet, and otherwise the lowest id. */
@@ -180,19 +132,4 @@ export class Lookups {
       return Values.flatMap(({ Value = '' }) => Value.trim().split(/\s+/));
     });
   }
-}
-
-function toFilters({ filters }: Pick<Reference, 'filters'>): Filter[] {
-  return filters.map(({ name, values }) => ({ Name: name, Values: values }));
-}
-
-function sortedBy<T>(items: readonly T[], key: (item: T) => string): T[] {
-  return items.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
-}
-
-/** Not `invalid`: what is missing may be on its way, and the Machine then goes on. */
-function required<T>(matches: T[], field: string, { id, filters }: Reference): T[] {
-  if (matches.length > 0) return matches;
-  const sought = id ?? filters.map(({ name, values }) => `${name}=${values.join(',')}`).join(' ');
-  throw refusal('unavailable', 'NoMatch', `${field}: nothing matches ${sought}`);
 }

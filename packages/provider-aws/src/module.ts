@@ -36,6 +36,7 @@ export function awsModule(options: AwsOptions = {}): ContainerModule {
           options,
           context.get(AwsTokens.Credentials),
           context.get(Tokens.CloudKit),
+          context.get(Tokens.Clock),
         );
         return {
           name: PROVIDER_NAME,

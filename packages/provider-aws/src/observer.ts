@@ -1,9 +1,7 @@
 // How a Machine's instance is looked for.
 import {
   findFailure,
-  refusal,
   toFailure,
-  type Absent,
   type Observation,
   type Present,
   type Read,
@@ -30,9 +28,28 @@ export async function observe(
   const seen = await (read.direct
     ? askDirectly(region, target, clues)
     : askTheList(region, target, clues, read));
+  if (seen.phase === 'pending') return seen;
+  const isProven = 'state' in seen && isInRecordedAccount(seen.state, target);
+  if (!isProven) await region.identity.check(target.location, target.signal);
   if (!('state' in seen)) return seen;
-  const location = { ...target.location, account: target.location.account ?? seen.state.account };
+  const { account } = seen.state;
+  const location =
+    account === undefined
+      ? target.location
+      : { ...target.location, account, credentials: undefined };
   return completed(region, target, { ...seen, location });
+}
+
+/** An instance that only has our tags may be a namesake in another account. */
+function isInRecordedAccount(
+  instance: AwsInstance,
+  { location, id, attempt }: Target<Location>,
+): boolean {
+  return (
+    instance.instanceId === id ||
+    (attempt !== undefined && instance.clientToken === attempt) ||
+    (location.account !== undefined && instance.account === location.account)
+  );
 }
 
 async function askTheList(
@@ -60,20 +77,11 @@ async function askTheList(
 }
 
 async function askDirectly(
-  region: Region,
-  { location, attempt, signal }: Target<Location>,
+  { instances }: Region,
+  { attempt, signal }: Target<Location>,
   clues: Clues,
-): Promise<Absent | Present<AwsInstance>> {
-  const seen = toObservation(await region.instances.find(clues, signal), clues, attempt);
-  if (seen.phase !== 'absent' || location.account === undefined) return seen;
-  // Another account would not show the instance, however alive it is.
-  const account = await region.account(signal);
-  if (account === location.account) return seen;
-  throw refusal(
-    'denied',
-    'WrongAccount',
-    `The instance is in account ${location.account}, and the credentials are for ${account ?? 'another'}`,
-  );
+): Promise<Observation<AwsInstance>> {
+  return toObservation(await instances.find(clues, signal), clues, attempt);
 }
 
 /** Adds what is not in the instance's own description. A failure to get that holds nothing up. */

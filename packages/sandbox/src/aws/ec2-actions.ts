@@ -11,7 +11,16 @@ import {
 } from './instance-actions.js';
 import { describeInstanceTypes } from './instance-types.js';
 import type { SimulatedRegion } from './region.js';
-import { GROUPS, HOSTS, IMAGES, instanceOnTheWire, INSTANCES, SUBNETS, VPCS } from './resources.js';
+import {
+  GROUPS,
+  HOSTS,
+  IMAGES,
+  instanceOnTheWire,
+  INSTANCES,
+  SUBNETS,
+  VPCS,
+  type Image,
+} from './resources.js';
 import { found, listOf, parse, type Parameters } from './wire.js';
 
 type Action = (
@@ -22,14 +31,31 @@ type Action = (
 
 function describing<T extends Tagged>(
   kind: Describable<T>,
-  all: (region: SimulatedRegion) => readonly T[],
+  all: (region: SimulatedRegion, parameters: Parameters) => readonly T[],
   element: string,
   show: (resource: T, region: SimulatedRegion) => object,
 ): Action {
   return (region, parameters, { pageSize }) => {
-    const { page, nextToken } = select(all(region), kind, parameters, pageSize);
+    const { page, nextToken } = select(all(region, parameters), kind, parameters, pageSize);
     return { [element]: page.map((resource) => show(resource, region)), nextToken };
   };
+}
+
+const imageScopeSchema = z.object({ Owner: listOf(z.string()), ExecutableBy: listOf(z.string()) });
+
+/** An image must satisfy both lists, and any one entry of each. An empty list leaves none out. */
+function imagesInScope(
+  { usableImages, account }: SimulatedRegion,
+  parameters: Parameters,
+): Image[] {
+  const { Owner, ExecutableBy } = parse(imageScopeSchema, parameters);
+  const allows = (list: readonly string[], ...names: readonly (string | undefined)[]): boolean =>
+    list.length === 0 || list.some((entry) => names.includes(entry === 'self' ? account : entry));
+  return usableImages.filter(
+    ({ owner, ownerAlias, isPublic, sharedWith }) =>
+      allows(Owner, owner, ownerAlias) &&
+      allows(ExecutableBy, ...sharedWith, isPublic ? 'all' : undefined),
+  );
 }
 
 const optionsIdOf = (vpcId: string): string => vpcId.replace('vpc', 'dopt');
@@ -52,17 +78,14 @@ export const EC2_ACTIONS = new Map<string, Action>(
         instancesSet: [instanceOnTheWire(instance)],
       }),
     ),
-    DescribeImages: describing(
-      IMAGES,
-      ({ images }) => images,
-      'imagesSet',
-      (image) => ({
-        imageId: image.id,
-        imageOwnerId: image.owner,
-        creationDate: image.created,
-        rootDeviceName: image.rootDevice,
-      }),
-    ),
+    DescribeImages: describing(IMAGES, imagesInScope, 'imagesSet', (image) => ({
+      imageId: image.id,
+      imageOwnerId: image.owner,
+      imageOwnerAlias: image.ownerAlias,
+      isPublic: image.isPublic,
+      creationDate: image.created,
+      rootDeviceName: image.rootDevice,
+    })),
     DescribeSubnets: describing(
       SUBNETS,
       ({ subnets }) => subnets,
@@ -76,9 +99,9 @@ export const EC2_ACTIONS = new Map<string, Action>(
     ),
     DescribeSecurityGroups: describing(
       GROUPS,
-      ({ groups }) => groups,
+      ({ usableGroups }) => usableGroups,
       'securityGroupInfo',
-      ({ id, vpcId }) => ({ groupId: id, vpcId }),
+      ({ id, name, owner, vpcId }) => ({ groupId: id, groupName: name, ownerId: owner, vpcId }),
     ),
     DescribeVpcs: describing(
       VPCS,

@@ -122,7 +122,7 @@ function checkReferences(region: SimulatedRegion, launch: Launch, subnet: Subnet
   );
   for (const groupId of launch.NetworkInterface[0].SecurityGroupId) {
     const group = found(
-      region.groups.find(({ id }) => id === groupId),
+      region.usableGroups.find(({ id }) => id === groupId),
       'InvalidGroup.NotFound',
       `security group '${groupId}'`,
     );
@@ -145,7 +145,7 @@ function checkReferences(region: SimulatedRegion, launch: Launch, subnet: Subnet
     );
   }
   return found(
-    region.images.find(({ id }) => id === launch.ImageId),
+    region.usableImages.find(({ id }) => id === launch.ImageId),
     'InvalidAMIID.NotFound',
     `image id '[${launch.ImageId}]'`,
   );

@@ -76,6 +76,28 @@ export class SimulatedRegion {
     );
   }
 
+  /** The images for which the account has a launch permission of any kind. */
+  get usableImages(): Image[] {
+    return this.images.filter(
+      ({ owner, isPublic, sharedWith }) =>
+        owner === this.account || isPublic || sharedWith.includes(this.account),
+    );
+  }
+
+  /** With the default group of each of the account's own VPCs, which cannot be shared. */
+  get usableGroups(): SecurityGroup[] {
+    const defaults = this.vpcs
+      .filter(({ owner }) => owner === this.account)
+      .map(({ id, owner }) => ({
+        id: id.replace('vpc', 'sg'),
+        tags: new Map<string, string>(),
+        name: 'default',
+        owner,
+        vpcId: id,
+      }));
+    return [...this.groups, ...defaults];
+  }
+
   /** In no order of age, as real ids are. */
   identify(prefix: string, tags: Tags = {}): Tagged {
     const scrambled = (BigInt(this.services.nextSerial()) * 0x9e3779b97f4a7c15n) % 2n ** 64n;
@@ -85,10 +107,13 @@ export class SimulatedRegion {
     };
   }
 
+  /** It is public, unless it is shared with some accounts. */
   addImage({ tags, ...image }: Partial<Omit<Image, 'tags'>> & { tags?: Tags } = {}): string {
     const defaults = {
       name: 'image',
       owner: '111111111111',
+      isPublic: image.sharedWith === undefined,
+      sharedWith: [],
       created: '2026-01-01T00:00:00.000Z',
       rootDevice: '/dev/xvda',
     };
@@ -96,7 +121,7 @@ export class SimulatedRegion {
   }
 
   addVpc(domain: string | undefined = `${this.name}.compute.internal`): string {
-    return added(this.vpcs, { ...this.identify('vpc'), domain });
+    return added(this.vpcs, { ...this.identify('vpc'), owner: this.account, domain });
   }
 
   addSubnet(vpcId: string, zone: string, tags?: Tags, mapsPublicIp = false): string {
@@ -104,7 +129,26 @@ export class SimulatedRegion {
   }
 
   addSecurityGroup(vpcId: string, tags?: Tags): string {
-    return added(this.groups, { ...this.identify('sg', tags), vpcId });
+    const group = this.identify('sg', tags);
+    return added(this.groups, {
+      ...group,
+      name: tags?.Name ?? group.id,
+      owner: this.account,
+      vpcId,
+    });
+  }
+
+  /** Shares what it has now of images, subnets and security groups, as Resource Access Manager does for networks. */
+  shareWith(other: SimulatedRegion): void {
+    other.images.push(
+      ...this.images.map((image) => ({
+        ...image,
+        sharedWith: [...image.sharedWith, other.account],
+      })),
+    );
+    other.vpcs.push(...this.vpcs);
+    other.subnets.push(...this.subnets);
+    other.groups.push(...this.groups);
   }
 
   addHost(zone: string, instanceType: string, tags?: Tags, clientToken?: string): string {

@@ -4,11 +4,17 @@ import { tagSet, type Describable, type Tagged } from './describe.js';
 export interface Image extends Tagged {
   readonly name: string;
   readonly owner: string;
+  /** Only AWS sets one. */
+  readonly ownerAlias?: 'amazon' | 'aws-marketplace';
+  readonly isPublic: boolean;
+  /** The accounts that have an explicit launch permission. */
+  readonly sharedWith: readonly string[];
   readonly created: string;
   readonly rootDevice: string;
 }
 
 export interface Vpc extends Tagged {
+  readonly owner: string;
   /** The `domain-name` of its DHCP options. */
   domain?: string;
 }
@@ -20,6 +26,8 @@ export interface Subnet extends Tagged {
 }
 
 export interface SecurityGroup extends Tagged {
+  readonly name: string;
+  readonly owner: string;
   readonly vpcId: string;
 }
 
@@ -64,6 +72,8 @@ export const IMAGES: Describable<Image> = {
   filters: {
     name: ({ name }) => name,
     'owner-id': ({ owner }) => owner,
+    'owner-alias': ({ ownerAlias }) => ownerAlias,
+    'is-public': ({ isPublic }) => String(isPublic),
     'image-id': ({ id }) => id,
     state: () => 'available',
   },
@@ -82,7 +92,7 @@ export const SUBNETS: Describable<Subnet> = {
 export const GROUPS: Describable<SecurityGroup> = {
   idParameter: 'GroupId',
   notFound: 'InvalidGroup.NotFound',
-  filters: { 'vpc-id': ({ vpcId }) => vpcId, 'group-name': ({ tags }) => tags.get('Name') },
+  filters: { 'vpc-id': ({ vpcId }) => vpcId, 'group-name': ({ name }) => name },
 };
 
 export const VPCS: Describable<Vpc> = {
