@@ -22,3 +22,19 @@ test("a cloud that works in real time is not outrun by the suite's clock", async
     { rule: 'late-visibility', status: 'unchecked', reason: 'No lag' },
   ]);
 });
+
+test('a provider that knows only the owner mark, with none of the optional parts, still passes', async () => {
+  const ownerOnly = volumeHarness((sound) => ({
+    create: (target, ...rest) =>
+      sound.create({ ...target, marks: { owner: target.marks.owner } }, ...rest),
+  }));
+  const { results } = await assertConformance((context) => {
+    const { replacement, namesake, cloud, ...harness } = ownerOnly(context);
+    const { answerWithPage, repeatPageToken, otherAccount, secretValues, ...required } = cloud;
+    return { ...harness, cloud: required };
+  });
+  expect(results.map(({ status }) => status)).toEqual([
+    ...Array(12).fill('passed'),
+    ...Array(6).fill('unchecked'),
+  ]);
+});

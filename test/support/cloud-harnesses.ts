@@ -122,17 +122,13 @@ export async function computeEngine({ clock }) {
   };
 }
 
-function furnished(region) {
+export async function ec2({ clock }) {
+  const aws = await Ec2Simulator.start({ clock });
+  const region = aws.region('us-east-2');
   const vpcId = region.addVpc();
   region.addImage({ name: 'node' });
   region.addSubnet(vpcId, AWS_ZONE, { Name: 'private' });
   region.addSecurityGroup(vpcId, { Name: 'node' });
-  return region;
-}
-
-export async function ec2({ clock }) {
-  const aws = await Ec2Simulator.start({ clock });
-  const region = furnished(aws.region('us-east-2'));
   const key = aws.createKey();
   const nextLaunch = (effect) => aws.inject({ method: 'RunInstances', effect });
   return {
@@ -144,7 +140,7 @@ export async function ec2({ clock }) {
       resources: () => aws.hosts.map(({ id }) => id),
       otherAccount() {
         const account = '210987654321';
-        furnished(aws.region('us-east-2', account));
+        region.shareWith(aws.region('us-east-2', account));
         return secret('aws-credentials', aws.createKey({ account }));
       },
       secretValues: Object.values(key),
