@@ -46,14 +46,15 @@ async function cached({ hidesBreaks = false } = {}) {
     controller.start();
     await clock.advance(0);
   };
-  const expectInStep = async () => {
-    const { items } = await kube.list(machineType);
-    const byName = (a, b) => a.metadata.name.localeCompare(b.metadata.name);
-    expect(cache.values().toSorted(byName)).toEqual(items);
-  };
+  const inCache = () =>
+    cache
+      .keys()
+      .toSorted()
+      .map((key) => cache.get(key));
+  const onServer = async () => (await kube.list(machineType)).items;
   const lists = () => tap.reads.filter(({ name }) => name === undefined).length;
   const snapshot = kube.snapshot();
-  return { clock, kube, tap, cache, snapshot, create, label, control, expectInStep, lists };
+  return { clock, kube, tap, cache, snapshot, create, label, control, inCache, onServer, lists };
 }
 
 test('the in-memory API uses versions again, and a watch from the future misses changes', async () => {
@@ -78,7 +79,7 @@ describe.each(['reset', 'orderly'])('after a watch whose end is %s', (watchEnd) 
     ['is still behind', 0],
     ['has overtaken', 10],
   ])('the cache agrees with a server that %s it', async (_, writes) => {
-    const { clock, kube, snapshot, create, label, expectInStep } = await cached();
+    const { clock, kube, snapshot, create, label, inCache, onServer } = await cached();
     await label('a', 'lost');
     await kube.delete(machineType, at('b'));
     await create('lost');
@@ -88,10 +89,10 @@ describe.each(['reset', 'orderly'])('after a watch whose end is %s', (watchEnd) 
     await create('new');
     for (let index = 0; index < writes; index++) await label('new', String(index));
     await clock.advance(SECOND);
-    await expectInStep();
+    expect(inCache()).toEqual(await onServer());
     await create('later');
     await clock.advance(0);
-    await expectInStep();
+    expect(inCache()).toEqual(await onServer());
   });
 });
 
@@ -116,7 +117,7 @@ test('a version that comes again with other content gets a pass, and wakes relat
 });
 
 test('an own write that the restore undid leaves the cache, and is made again', async () => {
-  const { clock, kube, snapshot, label, control, expectInStep } = await cached();
+  const { clock, kube, snapshot, label, control, inCache, onServer } = await cached();
   let writes = 0;
   await control(async (pass) => {
     if (pass.key === 'n/a' && !pass.object.metadata.labels.note) {
@@ -128,16 +129,16 @@ test('an own write that the restore undid leaves the cache, and is made again', 
   });
   await clock.advance(SECOND);
   expect(writes).toBe(2);
-  await expectInStep();
+  expect(inCache()).toEqual(await onServer());
 });
 
 test('a list overrules an own write that the watch never reported', async () => {
-  const { clock, kube, cache, snapshot, label, expectInStep } = await cached();
+  const { clock, kube, cache, snapshot, label, inCache, onServer } = await cached();
   kube.restore(snapshot);
   cache.remember(await label('a', 'lost'));
   kube.restore(snapshot);
   await clock.advance(SECOND);
-  await expectInStep();
+  expect(inCache()).toEqual(await onServer());
 });
 
 describe('where no break shows', () => {
@@ -146,7 +147,7 @@ describe('where no break shows', () => {
     ['the same version with other content', ({ label }) => label('a', 'new')],
   ])('a live read of %s corrects the cache at once', async (_, afterwards) => {
     const rig = await cached({ hidesBreaks: true });
-    const { clock, kube, cache, snapshot, create, label, expectInStep } = rig;
+    const { clock, kube, cache, snapshot, create, label, inCache, onServer } = rig;
     await label('a', 'lost');
     await create('lost');
     await clock.advance(0);
@@ -156,7 +157,7 @@ describe('where no break shows', () => {
     const live = await cache.readLive(at('a'));
     expect(cache.get('n/a')).toEqual(live);
     await clock.advance(0);
-    await expectInStep();
+    expect(inCache()).toEqual(await onServer());
   });
 
   test.each([
@@ -164,7 +165,7 @@ describe('where no break shows', () => {
     ['another object', ({ create }) => create('c')],
   ])('a live read that finds %s makes the cache list', async (_, afterwards) => {
     const rig = await cached({ hidesBreaks: true });
-    const { clock, kube, cache, snapshot, create, expectInStep } = rig;
+    const { clock, kube, cache, snapshot, create, inCache, onServer } = rig;
     await create('c');
     await clock.advance(0);
     kube.restore(snapshot, 'orderly');
@@ -172,24 +173,24 @@ describe('where no break shows', () => {
 
     await cache.readLive(at('c'));
     await clock.advance(6 * SECOND);
-    await expectInStep();
+    expect(inCache()).toEqual(await onServer());
   });
 });
 
 test('a watch that merely lags behind a live read causes no list', async () => {
-  const { clock, kube, tap, cache, label, lists, expectInStep } = await cached();
+  const { clock, kube, tap, cache, label, lists, inCache, onServer } = await cached();
   const catchUp = tap.lag('Machine');
   await label('a', 'new');
   await kube.delete(machineType, at('b'));
   await Promise.all(['a', 'b'].map((name) => cache.readLive(at(name))));
   catchUp();
   await clock.advance(MINUTE);
-  await expectInStep();
+  expect(inCache()).toEqual(await onServer());
   expect(lists()).toBe(1);
 });
 
 test('a connection that breaks every second causes few lists, and still delivers changes', async () => {
-  const { clock, kube, cache, label, lists, expectInStep, snapshot } = await cached();
+  const { clock, kube, cache, label, lists, inCache, onServer, snapshot } = await cached();
   for (let second = 0; second < 600; second++) {
     kube.restore(kube.snapshot());
     await clock.advance(SECOND);
@@ -201,7 +202,7 @@ test('a connection that breaks every second causes few lists, and still delivers
 
   kube.restore(snapshot);
   await clock.advance(2.5 * MINUTE);
-  await expectInStep();
+  expect(inCache()).toEqual(await onServer());
 });
 
 describe('a manager', () => {

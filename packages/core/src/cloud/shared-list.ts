@@ -223,8 +223,9 @@ export class SharedList<Item> {
 
 /** No caller could catch what a plugin's wrong result would throw later, since a timer starts each list. */
 function checked<Items>(items: Items): Items {
-  if (typeof propertyOf(items, 'get') !== 'function')
+  if (typeof propertyOf(items, 'get') !== 'function') {
     throw new TypeError('A list must resolve to a Map');
+  }
   return items;
 }
 

@@ -173,8 +173,9 @@ export class WatchCache<T extends KubeObject> {
       if (this.#synced) this.#relist.count();
       this.#synced = true;
       this.#heardAt = monotonicMs(this.#services.clock);
-      for (const change of this.#store.replace(items, earlierWrites))
+      for (const change of this.#store.replace(items, earlierWrites)) {
         this.#listeners.announce(change);
+      }
       return { name: 'watching', resourceVersion };
     } catch (error) {
       return this.#afterError(error, { name: 'listing' });

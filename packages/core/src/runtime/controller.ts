@@ -219,7 +219,8 @@ export class Controller<T extends KubeObject> {
             ...this.#wakers(key),
           })
         : { type: 'done' };
-      if (action.type === 'requeue' && Number.isNaN(Number(action.afterMs))) {
+      // A missing or NaN delay would repeat the pass without a pause.
+      if (action.type === 'requeue' && !(action.afterMs >= -Infinity)) {
         throw new TypeError('A requeue needs afterMs');
       }
       stopTimer({ outcome: action.type });

@@ -72,8 +72,9 @@ test.each([5, 30, 200])(
     const lanes = new Lanes(10, () => now);
     const out = [];
     for (let account = 1; account <= accounts; account++) {
-      for (let key = 0; key < 12; key++)
+      for (let key = 0; key < 12; key++) {
         lanes.add(`${account}/${key}`, 'change', () => `${account}`);
+      }
       out.push(...takeAll(lanes));
     }
     for (let round = 0; round < Math.floor(Math.log2(accounts / 5)); round++) {

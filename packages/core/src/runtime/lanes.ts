@@ -98,8 +98,9 @@ export class Lanes {
     const lane = this.#out.get(key);
     if (!lane) return;
     const now = this.#now();
-    if (now - (lane.out.get(key) ?? now) >= SLOW_MS)
+    if (now - (lane.out.get(key) ?? now) >= SLOW_MS) {
       this.#slowUntil.set(lane.name, now + STAYS_SLOW_MS);
+    }
     this.#out.delete(key);
     lane.out.delete(key);
     if (lane.out.size > 0) return;

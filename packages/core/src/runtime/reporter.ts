@@ -46,8 +46,9 @@ export class Reporter {
     this.#count('reconcile', 'internal');
     const withError = log.child({ error: messageOf(error) });
     if (!this.#stacks.once(withError, stackOf(error))) withError.error('Internal error');
-    if (object)
+    if (object) {
       await this.#services.events?.recordOnce(object, warning('InternalError', error), log);
+    }
   }
 
   #count(during: string, reason: string): void {

@@ -35,8 +35,9 @@ export function watching<Related extends KubeObject>(
         const views = versions.flatMap((related) => ask(whatMatters, related));
         if (views.length === 2 && isDeepStrictEqual(views[0], views[1])) return;
       }
-      for (const key of new Set(versions.flatMap((related) => ask(keysFor, related).flat())))
+      for (const key of new Set(versions.flatMap((related) => ask(keysFor, related).flat()))) {
         wake(key);
+      }
       if (errors.length > 0) throw errors[0];
     }, report);
 }

@@ -177,8 +177,9 @@ export class MemoryKubeApi implements KubeApi {
         );
       }
       // A kubelet registers its Node with a status.
-      if (collection.hasStatusSubresource && collection.name !== nodeType.plural)
+      if (collection.hasStatusSubresource && collection.name !== nodeType.plural) {
         delete object.status;
+      }
       metadata.uid = this.#random.uuid();
       metadata.creationTimestamp = timestamp(this.#clock.now());
       metadata.deletionTimestamp = undefined;
