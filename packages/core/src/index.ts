@@ -199,7 +199,6 @@ export {
   type LabelSelector,
   type Matcher,
 } from './kube/selector.js';
-export type { ErrorHandler } from './kube/listeners.js';
 export { WatchCache, type WatchServices } from './kube/watch-cache.js';
 
 // The controller runtime, for work that is no cloud resource
