@@ -26,7 +26,7 @@ export class Cloud {
     this.#patienceMs = patienceMs;
   }
 
-  has(name: Control): boolean {
+  has(name: Exclude<Control, 'resources'>): boolean {
     return this.#controls[name] !== undefined && !isImpossible(this.#controls[name]);
   }
 

@@ -132,8 +132,9 @@ export class Trial {
     const moved = await this.cloud.otherAccount();
     const name = nameOf(this.#cluster.placed(moved));
     const first = this.#harness.given?.find((each) => nameOf(this.#cluster.placed(each)) === name);
-    if (!first)
+    if (!first) {
       throw new HarnessError(`cloud.otherAccount returned ${name}, which is not in given`);
+    }
     this.trace.add('suite', `moves ${name} to another account`);
     await this.#cluster.replace(moved);
     return async () => {

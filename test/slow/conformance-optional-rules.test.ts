@@ -11,7 +11,7 @@ import {
 } from '@cloud-actuator/core';
 import { ContainerModule } from 'inversify';
 import { z } from 'zod';
-import { accountOf, KEYS, toObservation, volumeHarness } from './support/volume-harness.js';
+import { accountOf, KEYS, toObservation, volumeHarness } from '../support/volume-harness.js';
 
 const OPTIONAL_RULES = {
   'unreadable-reply': 'cloud.answerWithPage',
@@ -187,7 +187,7 @@ test('endless-list catches a provider that follows tokens until its call times o
       if (!next) return volumes;
     }
   });
-  const options = { rules: ['endless-list'], patienceMs: 1000 };
+  const options = { rules: ['endless-list'], patienceMs: 5000 };
   expect((await checkConformance(volumeHarness(looping), options)).results).toMatchObject([
     { status: 'failed', problem: expect.stringMatching(/until its deadline.*allPages/) },
   ]);
