@@ -1,5 +1,6 @@
-import type { ResourceSpec } from '@cloud-actuator/core';
-import { CLUSTER_NAME, type ClusterLocation } from '../arm/location.js';
+import { identify, parseJson, RECORD_ANNOTATION, type ResourceSpec } from '@cloud-actuator/core';
+import { z } from 'zod';
+import { CLUSTER_NAME, clusterLocationSchema, type ClusterLocation } from '../arm/location.js';
 import type { Document } from '../fields/document.js';
 import { invalidSpec, parseSpec, withExtras } from '../kinds/schema-parts.js';
 import { BAD_CLUSTER_NAME, clusterSpecSchema, type ManagedCluster } from './schema.js';
@@ -7,7 +8,14 @@ import { BAD_CLUSTER_NAME, clusterSpecSchema, type ManagedCluster } from './sche
 /** Which cluster an object means, as far as it can say without its Secret. */
 export interface Address extends ResourceSpec {
   readonly place: Omit<ClusterLocation, 'subscriptionId'>;
+  /** Where the ManagedCluster's record puts it. Its Secret may name another by now. */
+  readonly recordedSubscription?: string;
 }
+
+const recordSchema = z.object({
+  owner: z.string(),
+  site: z.object({ location: clusterLocationSchema }),
+});
 
 export interface ClusterSpec extends Address {
   readonly version?: string;
@@ -23,7 +31,11 @@ export function placeOf({ metadata, spec }: ManagedCluster): Address['place'] {
 export function addressOf(object: ManagedCluster): Address {
   const place = placeOf(object);
   if (!CLUSTER_NAME.test(place.cluster)) throw invalidSpec(BAD_CLUSTER_NAME);
-  return { credentialsSecret: object.spec.credentialsSecret?.name, place };
+  const annotation = object.metadata.annotations?.[RECORD_ANNOTATION] ?? '';
+  const record = recordSchema.safeParse(parseJson(annotation)).data;
+  const recordedSubscription =
+    record?.owner === identify(object).owner ? record.site.location.subscriptionId : undefined;
+  return { credentialsSecret: object.spec.credentialsSecret?.name, place, recordedSubscription };
 }
 
 export function decodeCluster(object: ManagedCluster): ClusterSpec {
@@ -40,6 +52,8 @@ export function decodeCluster(object: ManagedCluster): ClusterSpec {
   const location = spec.location.replaceAll(' ', '').toLowerCase();
   return {
     ...addressOf(object),
+    // It is for the pools. The framework gives the cluster its own recorded location.
+    recordedSubscription: undefined,
     version: kubernetesVersion,
     settings: withExtras({ ...settings, location }, extraProperties, clusterSpecSchema, [
       'agentPoolProfiles',

@@ -51,10 +51,14 @@ export class PoolActuator
 {
   readonly locationSchema = poolLocationSchema;
 
-  async locate(call: Call, { place, name, clusterOwner }: PoolSpec): Promise<PoolLocation> {
+  /** A pool is where its cluster is, and the cluster's create may have made it already. */
+  async locate(
+    call: Call,
+    { place, recordedSubscription, name, clusterOwner }: PoolSpec,
+  ): Promise<PoolLocation> {
     return {
       ...place,
-      subscriptionId: await this.accounts.subscriptionOf(call),
+      subscriptionId: recordedSubscription ?? (await this.accounts.subscriptionOf(call)),
       pool: name,
       clusterOwner,
     };
