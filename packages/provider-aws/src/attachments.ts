@@ -49,6 +49,13 @@ export function allocatedHost(attached: readonly Resolved[]): string | undefined
   return attached.map((data) => hostSchema.safeParse(data).data?.hostId).find(Boolean);
 }
 
+/** The host under an instance whose Machine is gone. It is released only if it was allocated for that Machine. */
+export function hostUnder({ hostId, placement: { instanceType } }: AwsInstance): Dependent[] {
+  if (hostId === undefined) return [];
+  const data = hostSchema.parse({ type: 'host', hostId, instanceType });
+  return [dependent(`dedicated host ${hostId}`, 'before', data)];
+}
+
 /** Dedicated hosts and load balancers. */
 export class Attachments implements Dependents<AwsSpec, AwsInstance, Location> {
   readonly #accounts: Accounts;

@@ -1,5 +1,6 @@
 import { marksIn, type Inventory } from '@cloud-actuator/core';
 import type { Accounts } from './accounts.js';
+import { hostUnder } from './attachments.js';
 import type { Location } from './location.js';
 
 export function inventoryOf(accounts: Accounts): Inventory<Location> {
@@ -10,12 +11,13 @@ export function inventoryOf(accounts: Accounts): Inventory<Location> {
       const found = await (await accounts.region(call, region)).instances.marked(call.signal);
       return found
         .filter(({ terminatedBy }) => !terminatedBy)
-        .map(({ instanceId: id, tags, account, launchedAt }) => ({
-          id,
-          name: tags.Name ?? id,
-          location: { region, account },
-          marks: marksIn(tags),
-          createdAt: launchedAt > 0 ? launchedAt : undefined,
+        .map((instance) => ({
+          id: instance.instanceId,
+          name: instance.tags.Name ?? instance.instanceId,
+          location: { region, account: instance.account },
+          marks: marksIn(instance.tags),
+          dependents: hostUnder(instance),
+          createdAt: instance.launchedAt > 0 ? instance.launchedAt : undefined,
         }));
     },
   };

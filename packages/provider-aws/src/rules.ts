@@ -53,7 +53,8 @@ function problemsWith(spec: ProviderSpec): string[] {
 /** What OpenShift's webhook objects to, and what would otherwise be ignored in silence. */
 export function doubtsAbout(spec: ProviderSpec, isControlPlane: boolean): string[] {
   const names = spec.tags.map(({ name }) => name);
-  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  const firstAt = new Map(names.map((name, index) => [name, index] as const).toReversed());
+  const repeated = names.find((name, index) => firstAt.get(name) !== index);
   const unnamed = spec.blockDevices.filter(
     ({ deviceName, ebs }) => ebs && deviceName === undefined,
   );

@@ -14,11 +14,9 @@ export function userTags(...lists: readonly TagList[]): Entries {
   const allowed = lists
     .flat()
     .filter(({ name }) => name !== 'Name' && !name.startsWith(CLUSTER_PREFIX) && !isMark(name));
-  return new Map(
-    allowed
-      .filter(({ name }, index) => allowed.findIndex((tag) => tag.name === name) === index)
-      .map(({ name, value }) => [name, value]),
-  );
+  const tags = new Map<string, string>();
+  for (const { name, value } of allowed) if (!tags.has(name)) tags.set(name, value);
+  return tags;
 }
 
 export function identityTags(name: string, cluster: string | undefined): Entries {
