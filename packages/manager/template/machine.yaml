@@ -9,6 +9,6 @@ spec:
     value:
       kind: AcmeMachineProviderSpec
       credentialsSecret:
-        name: acme-credentials # with the key "token"
+        name: acme-credentials # with the keys "account" and "token"
       zone: north-1
       size: small

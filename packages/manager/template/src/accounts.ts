@@ -1,12 +1,16 @@
 import {
   ClientCache,
   memoize,
+  refusal,
   secretValue,
+  type Call,
   type CloudKit,
+  type Secret,
   type SharedList,
   type Target,
 } from '@cloud-actuator/core';
 import { Client, type Server } from './client.js';
+import { locationSchema } from './spec.js';
 
 /** What the Machines of one Secret in one zone share. */
 export interface Zone {
@@ -16,13 +20,13 @@ export interface Zone {
 }
 
 export class Accounts {
-  readonly #zones: ClientCache<(zone: string) => Zone>;
+  readonly #zones: ClientCache<(location: string) => Zone>;
 
   constructor(endpoint: string, kit: CloudKit) {
     this.#zones = new ClientCache((secret) => {
       const token = secret ? secretValue(secret, 'token').toString().trim() : '';
-      return memoize((zone) => {
-        const client = new Client(`${endpoint}/zones/${zone}`, token, kit);
+      return memoize((location) => {
+        const client = new Client(`${endpoint}/${location}`, token, kit);
         const servers = kit.sharedList(
           async (signal) =>
             new Map((await client.list(signal)).map((server) => [server.name, server])),
@@ -32,7 +36,25 @@ export class Accounts {
     });
   }
 
-  async zoneOf({ secrets, credentialsSecret, location }: Target<string>): Promise<Zone> {
-    return this.#zones.for(await secrets.get(credentialsSecret ?? 'acme-credentials'))(location);
+  /** The account is recorded too, since a create that is resent to another would make a second server. */
+  async locate(call: Call, zone: string): Promise<string> {
+    const account = secretValue(await secretOf(call), 'account')
+      .toString()
+      .trim();
+    const location = locationSchema.safeParse(`${account}/${zone}`).data;
+    if (location !== undefined) return location;
+    throw refusal(
+      'denied',
+      'MalformedCredentials',
+      "The Secret's key account is not an account's id",
+    );
   }
+
+  async zoneOf(target: Target<string>): Promise<Zone> {
+    return this.#zones.for(await secretOf(target))(target.location);
+  }
+}
+
+function secretOf({ secrets, credentialsSecret }: Call): Promise<Secret> {
+  return secrets.get(credentialsSecret ?? 'acme-credentials');
 }

@@ -19,7 +19,7 @@ import {
 import { addressesOfType, type Instance } from '@cloud-actuator/machine-api';
 import type { Accounts } from './accounts.js';
 import type { Server } from './client.js';
-import { zoneSchema, type AcmeSpec } from './spec.js';
+import { locationSchema, type AcmeSpec } from './spec.js';
 
 export interface AcmeInstance extends Instance {
   readonly labels: Labels;
@@ -32,14 +32,14 @@ const PHASES: Partial<Record<string, ProvisioningPhase>> = {
   deleting: 'deleting',
 };
 
-/** A server's location is its zone. */
+/** A server's location is its account and zone. */
 export class ServerActuator implements Actuator<AcmeSpec, AcmeInstance, string> {
-  readonly locationSchema = zoneSchema;
+  readonly locationSchema = locationSchema;
 
   constructor(private readonly accounts: Accounts) {}
 
-  locate(_call: Call, spec: AcmeSpec): Promise<string> {
-    return Promise.resolve(spec.zone);
+  locate(call: Call, spec: AcmeSpec): Promise<string> {
+    return this.accounts.locate(call, spec.zone);
   }
 
   async observe(target: Target<string>, read: Read): Promise<Observation<AcmeInstance>> {
@@ -103,10 +103,11 @@ export class ServerActuator implements Actuator<AcmeSpec, AcmeInstance, string> 
 
 function toObservation(
   server: Server | undefined,
-  zone: string,
+  location: string,
 ): Exclude<Observation<AcmeInstance>, { phase: 'pending' }> {
   if (!server) return { phase: 'absent' };
   const { id, state, labels, error } = server;
+  const [, zone = ''] = location.split('/');
   return {
     phase: PHASES[state] ?? 'busy',
     id,

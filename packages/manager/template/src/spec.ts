@@ -2,8 +2,10 @@ import { isMark } from '@cloud-actuator/core';
 import { decodeProviderSpec, type InstanceSpec } from '@cloud-actuator/machine-api';
 import { z } from 'zod';
 
-/** It goes into URLs, so it is checked both in a spec and in a record. */
-export const zoneSchema = z.string().regex(/^[a-z][-a-z0-9]*$/);
+const zoneSchema = z.string().regex(/^[a-z][-a-z0-9]*$/);
+
+/** `<account>/<zone>`. It goes into URLs, so it is checked before every use. */
+export const locationSchema = z.string().regex(/^[a-z0-9]+\/[a-z][-a-z0-9]*$/);
 
 const schema = z.object({
   credentialsSecret: z.object({ name: z.string() }).optional(),

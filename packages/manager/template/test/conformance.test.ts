@@ -1,8 +1,9 @@
 import { test } from 'node:test';
 import { assertConformance, type CloudControls } from '@cloud-actuator/conformance';
 import { machineApiModule } from '@cloud-actuator/machine-api';
+import { htmlPage } from '@cloud-actuator/sandbox';
 import { acmeModule } from '../src/index.js';
-import { AcmeSimulator, TOKEN } from './simulator.js';
+import { AcmeSimulator, json, tokenOf } from './simulator.js';
 
 const machine = {
   apiVersion: 'machine.openshift.io/v1beta1',
@@ -12,12 +13,13 @@ const machine = {
     providerSpec: { value: { kind: 'AcmeMachineProviderSpec', zone: 'north-1', size: 'small' } },
   },
 };
-const secret = {
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+const secretOf = (account: string) => ({
   apiVersion: 'v1',
   kind: 'Secret',
   metadata: { name: 'acme-credentials' },
-  data: { token: Buffer.from(TOKEN).toString('base64') },
-};
+  data: { account: base64(account), token: base64(tokenOf(account)) },
+});
 
 test('the provider keeps every guarantee', async () => {
   const report = await assertConformance(async ({ clock }) => {
@@ -25,8 +27,16 @@ test('the provider keeps every guarantee', async () => {
     return {
       modules: [machineApiModule(), acmeModule(cloud.url)],
       object: machine,
-      given: [secret],
+      given: [secretOf('first')],
       edit: { spec: { providerSpec: { value: { labels: { team: 'data' } } } } },
+      replacement: machine,
+      namesake: {
+        ...machine,
+        metadata: {
+          name: 'worker',
+          labels: { 'machine.openshift.io/cluster-api-cluster': 'other' },
+        },
+      },
       cloud: controlsOf(cloud),
       tearDown: () => cloud.stop(),
     };
@@ -50,7 +60,8 @@ function controlsOf(cloud: AcmeSimulator): CloudControls {
   return {
     resources: () => [...cloud.servers].map(({ id }) => id),
     plantStranger: () =>
-      (cloud.add({ name: 'worker', size: 'small', labels: {} }).state = 'running'),
+      (cloud.add({ account: 'first', name: 'worker', size: 'small', labels: {} }).state =
+        'running'),
     delayVisibility: (unlistedMs) => cloud.inject({ method: 'POST', effect: { unlistedMs } }),
     failNextCreate: (failsWith) => cloud.inject({ method: 'POST', effect: { failsWith } }),
     cutNextCreate: () => cloud.inject({ method: 'POST', effect: { reply: 'drop' } }),
@@ -66,5 +77,20 @@ function controlsOf(cloud: AcmeSimulator): CloudControls {
       }),
     hang: (calls) =>
       cloud.inject({ method: METHODS[calls], times: Infinity, effect: { reply: 'hang' } }),
+    answerWithPage: (calls) =>
+      cloud.inject({
+        method: METHODS[calls],
+        times: Infinity,
+        effect: { refuse: { status: 503, message: 'It never arrives' }, reply: htmlPage() },
+      }),
+    repeatPageToken: () =>
+      cloud.inject({
+        method: 'GET',
+        resource: 'all',
+        times: Infinity,
+        effect: { reply: json(200, { servers: [], next: 'again' }) },
+      }),
+    otherAccount: () => secretOf('second'),
+    secretValues: [tokenOf('first')],
   };
 }

@@ -11,6 +11,7 @@ interface Effect extends CallEffect {
 
 interface Server {
   readonly id: string;
+  readonly account: string;
   readonly name: string;
   readonly size: string;
   readonly requestId?: string;
@@ -21,9 +22,9 @@ interface Server {
   error?: string;
 }
 
-type NewServer = Pick<Server, 'name' | 'size' | 'labels' | 'requestId'>;
+type NewServer = Pick<Server, 'account' | 'name' | 'size' | 'labels' | 'requestId'>;
 
-export const TOKEN = 'the-token-of-the-only-account';
+export const tokenOf = (account: string): string => `the-token-of-account-${account}`;
 const WORK_MS = 5000;
 const PAGE_SIZE = 100;
 
@@ -58,17 +59,21 @@ export class AcmeSimulator extends Simulator<Effect, { method: string }> {
 
   protected answer(
     { method, url, headers, body }: Request,
-    receive: (call: { method: string }, resource: undefined) => Effect,
+    receive: (call: { method: string }, resource: string) => Effect,
   ): Reply {
-    if (headers.authorization !== `Bearer ${TOKEN}`) {
-      return refuse(401, 'Unauthorized', 'The token is not valid');
+    const [, account = ''] = url.pathname.split('/');
+    if (headers.authorization !== `Bearer ${tokenOf(account)}`) {
+      return refuse(401, 'Unauthorized', `The token is not valid for account ${account}`);
     }
-    const effect = receive({ method }, undefined);
-    if (effect.refuse) return refuse(effect.refuse.status, 'Refused', effect.refuse.message);
-    if (method === 'POST') return this.#create(JSON.parse(body) as NewServer, effect);
-
-    const listed = [...this.servers].filter(({ listedAt }) => listedAt <= this.timeline.now());
     const [, key] = /\/servers\/(.+)$/.exec(url.pathname) ?? [];
+    const effect = receive({ method }, key ?? 'all');
+    if (effect.refuse) return refuse(effect.refuse.status, 'Refused', effect.refuse.message);
+    if (method === 'POST')
+      return this.#create({ ...(JSON.parse(body) as NewServer), account }, effect);
+
+    const listed = [...this.servers].filter(
+      (server) => server.account === account && server.listedAt <= this.timeline.now(),
+    );
     if (key === undefined) return json(200, pageOf(listed, url.searchParams.get('page')));
     const server = listed.find(({ id, name }) => id === key || name === key);
     if (!server) return refuse(404, 'ServerNotFound', `There is no server ${key}`);
@@ -81,7 +86,9 @@ export class AcmeSimulator extends Simulator<Effect, { method: string }> {
   }
 
   #create(given: NewServer, effect: Effect): Reply {
-    const namesake = [...this.servers].find(({ name }) => name === given.name);
+    const namesake = [...this.servers].find(
+      ({ account, name }) => account === given.account && name === given.name,
+    );
     if (!namesake) return json(202, this.add(given, effect));
     return namesake.requestId === given.requestId
       ? json(202, namesake)
@@ -98,7 +105,7 @@ function pageOf(servers: readonly Server[], after: string | null): object {
   return { servers: page, next: rest.length > PAGE_SIZE ? page.at(-1)?.name : undefined };
 }
 
-function json(status: number, body: unknown): Reply {
+export function json(status: number, body: unknown): Reply {
   return { status, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
 }
 
