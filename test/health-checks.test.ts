@@ -257,8 +257,8 @@ describe('external remediation', () => {
 
 test('a Machine that has lost its status is not taken for one whose Node never joined', async () => {
   const { world, names, survivorsAfter } = await start(1, { nodeStartupTimeout: '1m' });
-  await world.stopManager();
   await world.deleteSecret('gcp-credentials');
+  await world.stopManager();
   await world.patch(names[0], { status: null }, { subresource: 'status' });
   await world.startManager();
   expect(await survivorsAfter(5 * MINUTE)).toEqual(names);

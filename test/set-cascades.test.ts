@@ -75,7 +75,7 @@ describe('a foreground cascade', () => {
     await world.restartManager();
     await world.clock.advance(MINUTE);
     await scene.expectUntouched();
-    expect(world.tap.writes).toEqual([]);
+    expect(world.tap.writes.filter(({ kind }) => kind !== 'ConfigMap')).toEqual([]);
     expect(condition((await fleet.machines())[0], 'Settled')).toMatchObject({
       reason,
       message: expect.stringContaining('MachineSet web'),

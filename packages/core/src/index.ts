@@ -43,6 +43,7 @@ export {
   CloudError,
   describeFailure,
   findFailure,
+  INTERNAL_ERROR,
   networkFailure,
   toFailure,
   unlessRefused,

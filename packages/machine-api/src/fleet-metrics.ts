@@ -1,9 +1,10 @@
 // The Machine API's gauges. They are read from the caches at each scrape, so no series outlives its object.
-import type { KubeObject, Labelled, WatchCache } from '@cloud-actuator/core';
+import type { KubeObject, Labelled } from '@cloud-actuator/core';
 import { Gauge, Histogram, type Registry } from 'prom-client';
 import type { Machine } from './machine/schema.js';
 import { createdAt } from './objects.js';
 import type { Services } from './services.js';
+import type { View } from './well-formed.js';
 
 type Sample = readonly [labels: Record<string, string>, value: number];
 
@@ -16,7 +17,7 @@ export function registerFleetMetrics(
   { fleet, timeline, leadership }: Services,
 ): void {
   const ours = <T extends KubeObject>(
-    cache: WatchCache<T>,
+    cache: View<T>,
     topLevel: (object: T) => Labelled = (object) => object,
   ): T[] =>
     cache.values().filter((object) => fleet.shard.matches(topLevel(object).metadata.labels));

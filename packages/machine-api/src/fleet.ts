@@ -12,7 +12,6 @@ import {
   type KubeObject,
   type NodeObject,
   type OwnerReference,
-  type WatchCache,
 } from '@cloud-actuator/core';
 import { z } from 'zod';
 import { isFreshlyRestored } from './machine/observed.js';
@@ -20,14 +19,15 @@ import { machineType, type Machine } from './machine/schema.js';
 import { MACHINE_API_GROUP, OwnAnnotations } from './names.js';
 import { NodeLinks } from './node/links.js';
 import { machineSetType, type MachineSet } from './set/schema.js';
+import { viewOf, type View } from './well-formed.js';
 
 const labelsSchema = z.record(z.string(), z.string()).catch({});
 
 /** The cached Machines, sets and Nodes, and how they belong together. */
 export class Fleet {
-  readonly machines: WatchCache<Machine>;
-  readonly sets: WatchCache<MachineSet>;
-  readonly nodes: WatchCache<NodeObject>;
+  readonly machines: View<Machine>;
+  readonly sets: View<MachineSet>;
+  readonly nodes: View<NodeObject>;
   readonly links: NodeLinks;
   readonly machinesByNamespace: CacheIndex<Machine>;
   readonly #machinesByOwner: CacheIndex<Machine>;
@@ -38,9 +38,9 @@ export class Fleet {
     caches: Caches,
     readonly shard: Shard,
   ) {
-    this.machines = caches.of(machineType);
-    this.sets = caches.of(machineSetType);
-    this.nodes = caches.of(nodeType);
+    this.machines = viewOf(caches.of(machineType));
+    this.sets = viewOf(caches.of(machineSetType));
+    this.nodes = viewOf(caches.of(nodeType));
     this.links = new NodeLinks(this.machines, this.nodes);
     this.machinesByNamespace = new CacheIndex(this.machines, (machine) => [namespaceOf(machine)]);
     this.#machinesByOwner = new CacheIndex(this.machines, (machine) => [
@@ -77,12 +77,12 @@ export class Fleet {
   }
 
   /** Wakes a set's Machines when its labels move them to another shard. */
-  readonly watchOwners: Watch = (wake) =>
+  readonly watchOwners: Watch = (wake, report) =>
     watching(
       this.sets,
       ({ metadata }) => this.#machinesByOwner.keys(metadata.uid ?? ''),
       ({ metadata }) => metadata.labels,
-    )(wake);
+    )(wake, report);
 
   /** How many Machines the set with this key controls. */
   sizeOf(key: string): number {

@@ -23,6 +23,7 @@ import { SetOrphaner } from './set/orphaner.js';
 import { Restorer } from './set/restorer.js';
 import { TemplateHealth } from './set/template-health.js';
 import { Timeline } from './timeline.js';
+import { viewOf, wellFormedApi, wellFormedController } from './well-formed.js';
 
 const ProvidersToken = token<Providers>('machine-api.Providers');
 const TemplateHealthToken = token<TemplateHealth>('machine-api.TemplateHealth');
@@ -45,7 +46,7 @@ const CONTROLLERS: readonly ((
   (services, context) =>
     new HealthCheckController(
       services,
-      context.get(Tokens.Caches).of(machineHealthCheckType),
+      viewOf(context.get(Tokens.Caches).of(machineHealthCheckType)),
       new HealthMetrics(context.get(Tokens.Registry)),
       context.get(TemplateHealthToken),
     ),
@@ -58,7 +59,7 @@ export function machineApiModule(): ContainerModule {
       (context) => new Providers(context.getAll(MachineProviderToken)),
     );
     bind(ServicesToken).toDynamicValue((context) => {
-      const kube = context.get(Tokens.KubeApi);
+      const kube = wellFormedApi(context.get(Tokens.KubeApi));
       const clock = context.get(Tokens.Clock);
       const fleet = new Fleet(context.get(Tokens.Caches), context.get(Tokens.Shard));
       const services = {
@@ -90,7 +91,7 @@ export function machineApiModule(): ContainerModule {
     );
     for (const build of CONTROLLERS) {
       bind(Tokens.Controller).toDynamicValue((context) =>
-        build(context.get(ServicesToken), context),
+        wellFormedController(build(context.get(ServicesToken), context)),
       );
     }
   });

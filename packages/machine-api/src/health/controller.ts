@@ -12,7 +12,6 @@ import {
   type Finding,
   type Pass,
   type Watch,
-  type WatchCache,
 } from '@cloud-actuator/core';
 import { gapFor, namespaceOf } from '../fleet.js';
 import type { Machine } from '../machine/schema.js';
@@ -25,7 +24,9 @@ import type { HealthMetrics } from './metrics.js';
 import { readPolicy, type HealthPolicy } from './policy.js';
 import { MACHINE_DELETED, Remediation } from './remediation.js';
 import { RemediationRequests } from './requests.js';
+import { readServerTime } from './server-time.js';
 import { machineHealthCheckType, type MachineHealthCheck } from './schema.js';
+import { mendsStatus, type View } from '../well-formed.js';
 
 interface Patient extends Diagnosis {
   readonly machine: Machine;
@@ -52,7 +53,7 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
 
   constructor(
     services: Services,
-    checks: WatchCache<MachineHealthCheck>,
+    checks: View<MachineHealthCheck>,
     metrics: HealthMetrics,
     templates: TemplateHealth,
   ) {
@@ -93,7 +94,8 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
   }
 
   async reconcile(pass: Pass<MachineHealthCheck>): Promise<Action> {
-    const { fleet, timeline } = this.#services;
+    const { timeline } = this.#services;
+    if (await mendsStatus(this.#services, machineHealthCheckType, pass)) return { type: 'retry' };
     const check = pass.object;
     const policy = readPolicy(check);
     if (typeof policy === 'string') {
@@ -103,10 +105,7 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
       return { type: 'done' };
     }
 
-    const patients = fleet.machinesByNamespace
-      .find(namespaceOf(check))
-      .filter(({ metadata }) => policy.matches(metadata.labels))
-      .map((machine) => ({ machine, ...diagnose(caseOf(machine, fleet.links), policy, timeline) }));
+    const patients = await this.#examine(pass, policy);
     const now = timeline.now();
     const countOf = (state: Diagnosis['state']): number =>
       patients.filter((patient) => patient.state === state).length;
@@ -149,6 +148,25 @@ export class HealthCheckController implements ControllerDefinition<MachineHealth
   forget(key: string): void {
     this.#said.delete(key);
     this.#metrics.forget(key);
+  }
+
+  async #examine(pass: Pass<MachineHealthCheck>, policy: HealthPolicy): Promise<Patient[]> {
+    const { fleet, timeline } = this.#services;
+    const examineAll = (): Patient[] =>
+      fleet.machinesByNamespace
+        .find(namespaceOf(pass.object))
+        .filter(({ metadata }) => policy.matches(metadata.labels))
+        .map((machine) => ({
+          machine,
+          ...diagnose(caseOf(machine, fleet.links), policy, timeline),
+        }));
+    const patients = examineAll();
+    const hasTimedOut = patients.some(({ dueAt }) => dueAt > -Infinity && dueAt <= timeline.now());
+    if (!hasTimedOut || timeline.knowsServerTime) return patients;
+    // Our clock may have been ahead since we started, which would make every new Machine overdue.
+    const serverTime = await readServerTime(this.#services, pass);
+    if (serverTime !== undefined) timeline.learnServerTime(serverTime);
+    return examineAll();
   }
 
   /** Remediates those that are unhealthy, and withdraws the requests of those that are healthy again. */

@@ -48,7 +48,7 @@ function examine(subject: Case, policy: HealthPolicy, timeline: Timeline): Diagn
   if (status?.phase === 'Failed') {
     return { state: 'unhealthy', dueAt: AT_ONCE, cause: 'The Machine has failed' };
   }
-  if (!status?.nodeRef || !node) {
+  if (!status?.nodeRef?.name || !node) {
     const { dueAt, cause } = withoutNode(subject, policy, timeline);
     return { state: timeline.now() < dueAt ? 'starting' : 'unhealthy', dueAt, cause };
   }
@@ -70,9 +70,10 @@ function withoutNode(
   timeline: Timeline,
 ): Pick<Diagnosis, 'dueAt' | 'cause'> {
   const { spec, status } = machine;
+  const nodeName = status?.nodeRef?.name;
   // With its status lost, as in a restore, it cannot be linked until its instance is seen again.
   const isUnseen = Boolean(spec?.providerID) && status?.providerStatus?.providerID === undefined;
-  if (mayHaveNode || (isUnseen && !status?.nodeRef)) return { dueAt: Infinity };
+  if (mayHaveNode || (isUnseen && !nodeName)) return { dueAt: Infinity };
   // No later change of status moves this.
   const cameUpAt = instanceCameUpAt(machine);
   const startedAt = timeline.startOf(
@@ -80,11 +81,11 @@ function withoutNode(
     'started',
     Math.max(createdAt(machine), cameUpAt || 0),
   );
-  if (!status?.nodeRef) return { dueAt: startedAt + startupMs, cause: 'No Node joined in time' };
+  if (!nodeName) return { dueAt: startedAt + startupMs, cause: 'No Node joined in time' };
   const hasRestoredStatus = cameUpAt < createdAt(machine);
   return {
     dueAt: hasRestoredStatus ? startedAt + Math.min(startupMs, NODE_RESTORE_MS) : AT_ONCE,
-    cause: `Node ${status.nodeRef.name ?? ''} no longer exists`,
+    cause: `Node ${nodeName} no longer exists`,
   };
 }
 

@@ -1,6 +1,7 @@
 // A health check's spec, read and checked. Under another CRD, nothing may have checked it yet.
 import { describeIssues, matcherOf, messageOf, type Matcher } from '@cloud-actuator/core';
 import parseDuration from 'parse-duration';
+import { asStored } from '../shapes.js';
 import { COUNT_OR_PERCENTAGE, healthCheckSpecSchema, type MachineHealthCheck } from './schema.js';
 
 export interface HealthPolicy {
@@ -17,7 +18,7 @@ export interface HealthPolicy {
 
 /** The policy, or what is wrong with the spec. */
 export function readPolicy(check: MachineHealthCheck): HealthPolicy | string {
-  const { data: spec, error } = healthCheckSpecSchema.safeParse(check.spec ?? {});
+  const { data: spec, error } = healthCheckSpecSchema.safeParse(asStored(check).spec ?? {});
   if (error) return describeIssues(error, 'spec');
   const limitFor = limitOf(spec.maxUnhealthy ?? '100%');
   if (!limitFor) return 'spec.maxUnhealthy: must be a whole number, or a percentage up to 100%';

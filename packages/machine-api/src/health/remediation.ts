@@ -49,7 +49,7 @@ export class Remediation {
     const { kube, timeline, fleet } = this.services;
     const { nodeRef, phase } = machine.status ?? {};
     const name = fleet.links.nodeOf(machine)?.metadata.name ?? nodeRef?.name;
-    const isAboutToBeLinked = name !== undefined && !nodeRef && phase !== 'Failed';
+    const isAboutToBeLinked = name !== undefined && !nodeRef?.name && phase !== 'Failed';
     if (isAboutToBeLinked || !(await this.#isCurrent(machine))) return undefined;
     const node =
       name === undefined

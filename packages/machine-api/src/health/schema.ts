@@ -61,6 +61,11 @@ const statusSchema = z.object({
   conditions: conditionsSchema,
 });
 
+export const machineHealthCheckSchema = z.object({
+  spec: healthCheckSpecSchema.optional(),
+  status: statusSchema.optional(),
+});
+
 /** Replaces Machines that stay unhealthy. */
 export interface MachineHealthCheck extends KubeObject {
   spec?: z.infer<typeof healthCheckSpecSchema>;
@@ -79,9 +84,7 @@ export function machineHealthCheckCrd(): Crd {
   return buildCrd({
     type: machineHealthCheckType,
     shortNames: ['mhc', 'mhcs'],
-    schema: z
-      .object({ spec: healthCheckSpecSchema.optional(), status: statusSchema.optional() })
-      .describe('Replaces Machines that stay unhealthy.'),
+    schema: machineHealthCheckSchema.describe('Replaces Machines that stay unhealthy.'),
     columns: [
       { name: 'MaxUnhealthy', type: 'string', jsonPath: '.spec.maxUnhealthy' },
       { name: 'ExpectedMachines', type: 'integer', jsonPath: '.status.expectedMachines' },

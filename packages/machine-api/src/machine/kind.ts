@@ -1,8 +1,11 @@
 import {
+  copyJson,
   keyOf,
+  refusal,
   timestamp,
   watching,
   type Assignment,
+  type History,
   type Kind,
   type Labelled,
   type Lifecycle,
@@ -19,6 +22,8 @@ import type { Match } from '../node/links.js';
 import { conditionOf, isDeleting, isHandedOver, setCondition } from '../objects.js';
 import type { Services } from '../services.js';
 import type { Cascades } from '../set/cascades.js';
+import { malformed } from '../shapes.js';
+import { malformedStatusNotices, mendStatus, wellFormed } from '../well-formed.js';
 import { clusterIdOf, machineType, type Machine } from './schema.js';
 import { SPEC_WARNINGS, specWarnings, type MachineOutcome } from './conditions.js';
 import { MACHINE_FINALIZER } from '../names.js';
@@ -27,13 +32,16 @@ import { presentMachine } from './presentation.js';
 import type { Instance, InstanceSpec } from '../provider/provider.js';
 import type { Providers } from '../provider/providers.js';
 
+const read = (machine: Machine): Machine => wellFormed(machineType, machine);
+
+/** The reconciler hands over Machines as they are stored, so each method reads its Machine first. */
 export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
   readonly type = machineType;
   readonly finalizer = MACHINE_FINALIZER;
   /** A Machine stands for one instance. Whatever owns the Machine decides about another. */
   readonly lifecycle: Lifecycle = { whenLost: 'fail', whenFailed: 'fail' };
   readonly clusterId = clusterIdOf;
-  readonly history = historyOf;
+  readonly history = (stored: Machine): History => historyOf(read(stored));
   readonly wasSettled = wasSettled;
   readonly topLevel: (machine: Machine) => Labelled;
   readonly watches: readonly Watch[];
@@ -65,28 +73,41 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
   }
 
   assign(
-    machine: Machine,
+    stored: Machine,
     recordedProvider: string | undefined,
   ): Assignment<InstanceSpec, Instance> {
-    return this.#providers.assign(machine, recordedProvider);
+    const machine = read(stored);
+    const assignment = this.#providers.assign(machine, recordedProvider);
+    // A deletion goes on with what can be read.
+    const faults = isDeleting(machine) ? undefined : malformed(machine, 'spec');
+    if (faults === undefined) return assignment;
+    return {
+      ...assignment,
+      decode: () => {
+        throw refusal('invalid', 'InvalidSpec', faults);
+      },
+    };
   }
 
-  isPaused(machine: Machine): boolean {
+  isPaused(stored: Machine): boolean {
+    const machine = read(stored);
     return isHandedOver(machine) || this.#cascades.protectionOf(machine)?.type === 'hold';
   }
 
-  spares(machine: Machine): string | undefined {
-    const protection = this.#cascades.protectionOf(machine);
+  spares(stored: Machine): string | undefined {
+    const protection = this.#cascades.protectionOf(read(stored));
     return protection?.type === 'spare' ? protection.message : undefined;
   }
 
   /** What is left of a spared Machine whose instance has gone anyway, such as a dedicated host, may still be released. */
-  async confirm(machine: Machine, signal: AbortSignal): Promise<boolean> {
+  async confirm(stored: Machine, signal: AbortSignal): Promise<boolean> {
+    const machine = read(stored);
     return this.#leftovers.has(machine) || this.#cascades.confirm(machine, signal);
   }
 
   /** Hooks and the drain hold every step of a deletion, leaving a load balancer included. */
-  gate(machine: Machine, move: Move, { sight }: Pick<MachineOutcome, 'sight'>): Wait | undefined {
+  gate(stored: Machine, move: Move, { sight }: Pick<MachineOutcome, 'sight'>): Wait | undefined {
+    const machine = read(stored);
     if (!isDeleting(machine)) return undefined;
     const isSpared = this.spares(machine) !== undefined;
     if (isSpared && sight?.phase === 'absent') this.#leftovers.add(machine);
@@ -94,7 +115,17 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
     return deletionGate(machine, this.#match(machine, sight), move, isSpared);
   }
 
+  /** A malformed status is mended. A malformed spec is left as the user wrote it. */
   present(draft: Machine, outcome: MachineOutcome): void {
+    mendStatus(machineType, draft);
+    const stored = draft.spec;
+    const reading = read({ ...draft });
+    if (reading.spec !== stored) draft.spec = reading.spec && copyJson(reading.spec);
+    this.#present(draft, outcome);
+    if (malformed(reading, 'spec') !== undefined) draft.spec = stored;
+  }
+
+  #present(draft: Machine, outcome: MachineOutcome): void {
     if (draft.metadata.finalizers?.includes(this.finalizer)) this.#fleet.noteShard(draft);
     const hold = outcome.standing.type === 'paused' && this.#cascades.protectionOf(draft);
     if (hold && hold.type === 'hold') {
@@ -119,7 +150,8 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
     }
   }
 
-  notices(machine: Machine, outcome: MachineOutcome): Notice[] {
+  notices(stored: Machine, outcome: MachineOutcome): Notice[] {
+    const machine = read(stored);
     const message = specWarnings(outcome);
     const shown = conditionOf(machine, SPEC_WARNINGS)?.message;
     // Only a pass that writes the condition speaks, so the warning comes once.
@@ -130,6 +162,7 @@ export class MachineKind implements Kind<Machine, InstanceSpec, Instance> {
     return [
       ...(isNew ? [{ type: 'Warning', reason: 'Doubtful', message } as const] : []),
       ...this.#undrainedNotices(machine, outcome),
+      ...malformedStatusNotices(machine),
     ];
   }
 

@@ -3,6 +3,7 @@
 import { parseJson, propertyOf, RECORD_ANNOTATION } from '@cloud-actuator/core';
 import { MACHINE_FINALIZER } from '../names.js';
 import { conditionOf } from '../objects.js';
+import { malformed } from '../shapes.js';
 import { historyOf } from './history.js';
 import type { Machine } from './schema.js';
 
@@ -21,7 +22,7 @@ export function isFreshlyRestored(machine: Machine): boolean {
 
 /** Whether its status can be believed. One that names no instance needs only to have had a pass. */
 export function isObserved(machine: Machine): boolean {
-  if (isFreshlyRestored(machine)) return false;
+  if (isFreshlyRestored(machine) || malformed(machine, 'status') !== undefined) return false;
   if (machine.status?.phase !== undefined) return true;
   return !showsInstance(machine) && conditionOf(machine, 'Settled') !== undefined;
 }

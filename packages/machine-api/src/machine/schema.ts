@@ -116,6 +116,11 @@ const statusSchema = z.object({
   synchronizedGeneration: z.int().nonnegative().optional(),
 });
 
+export const machineSchema = z.object({
+  spec: machineSpecSchema.optional(),
+  status: statusSchema.optional(),
+});
+
 /** A Machine's `spec`. */
 export type MachineSpec = z.infer<typeof machineSpecSchema>;
 /** A Machine's `status`. */
@@ -141,9 +146,7 @@ export function machineCrd(): Crd {
     `.metadata.${map}['${key.replaceAll('.', '\\.')}']`;
   return buildCrd({
     type: machineType,
-    schema: z
-      .object({ spec: machineSpecSchema.optional(), status: statusSchema.optional() })
-      .describe('One cloud instance.'),
+    schema: machineSchema.describe('One cloud instance.'),
     columns: [
       { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
       { name: 'Type', type: 'string', jsonPath: inMetadata('labels', Labels.instanceType) },

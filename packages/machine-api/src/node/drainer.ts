@@ -12,7 +12,6 @@ import {
   type Labelled,
   type Notice,
   type Pass,
-  type Watch,
 } from '@cloud-actuator/core';
 import { DRAINED, waitsAt } from '../machine/deletion.js';
 import { machineType, type Machine } from '../machine/schema.js';
@@ -32,7 +31,6 @@ export class Drainer implements ControllerDefinition<Machine> {
   readonly type = machineType;
   readonly isSafeToPlan = true;
   readonly topLevel: (machine: Machine) => Labelled;
-  readonly watches: readonly Watch[];
   readonly #services: Services;
   readonly #cordons: Cordons;
   readonly #rounds = new Map<string, number>();
@@ -42,15 +40,13 @@ export class Drainer implements ControllerDefinition<Machine> {
     this.#services = services;
     this.#cordons = new Cordons(services);
     this.topLevel = services.fleet.topLevel;
-    this.watches = [services.cascades.watch];
   }
 
   concerns(machine: Machine): boolean {
     return (
       waitsAt(machine, 'Draining') &&
       allowsAction(machine) &&
-      conditionOf(machine, DRAINED)?.status !== 'True' &&
-      !this.#services.cascades.protectionOf(machine)
+      conditionOf(machine, DRAINED)?.status !== 'True'
     );
   }
 

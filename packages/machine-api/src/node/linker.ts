@@ -28,6 +28,7 @@ import {
   setCondition,
 } from '../objects.js';
 import type { Services } from '../services.js';
+import { malformed } from '../shapes.js';
 import { drainedFor, uncordonPatch } from './cordon.js';
 import { describeUnproven } from './links.js';
 import { liveMachine } from './live.js';
@@ -112,6 +113,10 @@ export class NodeLinker implements ControllerDefinition<Machine> {
   async #update(pass: Pass<Machine>, node: NodeObject): Promise<Problem | undefined> {
     const { kube, fleet } = this.#services;
     const { object, signal, wake } = pass;
+    const faults = malformed(node, 'spec') ?? malformed(node, 'status');
+    if (faults !== undefined) {
+      return { reason: 'MalformedNode', message: `Node ${node.metadata.name} has ${faults}` };
+    }
     const patch = patchFor(object, node);
     if (!patch) return undefined;
     try {
@@ -136,7 +141,11 @@ function patchFor(machine: Machine, node: NodeObject): NodePatch | undefined {
   if (!allowsAction(machine)) return undefined;
   const isInService = !isDeleting(machine) || waitsAt(machine, 'Uncordoning');
   if (isInService && drainedFor(node) !== undefined) return uncordonPatch(node);
-  return isDeleting(machine) || isDeleting(node) ? undefined : nodePatch(machine, node);
+  // Labels or taints that cannot be read are not taken for ones that were dropped.
+  const isUnreadable = malformed(machine, 'spec') !== undefined;
+  return isDeleting(machine) || isDeleting(node) || isUnreadable
+    ? undefined
+    : nodePatch(machine, node);
 }
 
 function problemOf(

@@ -1,7 +1,8 @@
-import { CacheIndex, type NodeObject, type WatchCache } from '@cloud-actuator/core';
+import { CacheIndex, type NodeObject } from '@cloud-actuator/core';
 import { reportedProviderId } from '../machine/history.js';
 import type { Machine } from '../machine/schema.js';
 import { conditionOf, createdAt, isDeleting } from '../objects.js';
+import type { View } from '../well-formed.js';
 
 export interface Match {
   /** The Node that the Machine may label, drain and delete. */
@@ -16,11 +17,11 @@ export interface Match {
 
 /** Which Node is which Machine's. */
 export class NodeLinks {
-  readonly #nodeCache: WatchCache<NodeObject>;
+  readonly #nodeCache: View<NodeObject>;
   readonly #nodes: CacheIndex<NodeObject>;
   readonly #machines: CacheIndex<Machine>;
 
-  constructor(machines: WatchCache<Machine>, nodes: WatchCache<NodeObject>) {
+  constructor(machines: View<Machine>, nodes: View<NodeObject>) {
     this.#nodeCache = nodes;
     this.#nodes = new CacheIndex(nodes, cluesOfNode);
     this.#machines = new CacheIndex(machines, (machine) => {

@@ -1,6 +1,7 @@
 import {
   describeFailure,
   editObject,
+  INTERNAL_ERROR,
   isWait,
   timestamp,
   toFailure,
@@ -14,6 +15,7 @@ import { conditionOf, dropCondition, isDeleting, isPaused, setCondition } from '
 import type { Capacity } from '../provider/provider.js';
 import type { Providers } from '../provider/providers.js';
 import type { Services } from '../services.js';
+import { malformed } from '../shapes.js';
 import { machineSetType, type MachineSet } from './schema.js';
 import { machineFrom } from './template.js';
 
@@ -37,7 +39,18 @@ export class CapacityAnnotator implements ControllerDefinition<MachineSet> {
   }
 
   concerns(set: MachineSet): boolean {
-    return !isDeleting(set) && !isPaused(set);
+    return !isDeleting(set) && !isPaused(set) && malformed(set, 'spec') === undefined;
+  }
+
+  /** One for each provider and Secret, since a pass waits for the cloud. */
+  laneOf(set: MachineSet): string {
+    const { namespace = '' } = set.metadata;
+    try {
+      const assignment = this.#providers.assign(machineFrom(set, 'template'), undefined);
+      return [assignment.provider, namespace, assignment.decode().credentialsSecret].join('/');
+    } catch {
+      return namespace; // Its pass reports why the template cannot be read.
+    }
   }
 
   async reconcile(pass: Pass<MachineSet>): Promise<Action> {
@@ -47,6 +60,9 @@ export class CapacityAnnotator implements ControllerDefinition<MachineSet> {
       capacity = await this.#lookUp(pass);
     } catch (error) {
       const failure = toFailure(error);
+      // The runtime reports a bug as such, and logs its stack once.
+      if (failure.code === INTERNAL_ERROR)
+        throw Object.assign(new Error(failure.message), { stack: failure.stack });
       const message = describeFailure(failure);
       if (!isWait(failure) && message !== conditionOf(pass.object, CAPACITY_KNOWN)?.message) {
         const finding = {

@@ -4,7 +4,6 @@ import {
   messageOf,
   namespaceType,
   refusedWith,
-  timestamp,
   unlessMissing,
   watching,
   wishesOf,
@@ -13,11 +12,12 @@ import {
   type KubeObject,
   type Watch,
 } from '@cloud-actuator/core';
+import { eventAbout } from '../events.js';
 import { namespaceOf, setReferenceOf, type Fleet } from '../fleet.js';
 import { isFreshlyRestored } from '../machine/observed.js';
 import type { Machine } from '../machine/schema.js';
 import { isDeleting, isPaused } from '../objects.js';
-import { machineSetType, type MachineSet } from './schema.js';
+import type { MachineSet } from './schema.js';
 
 /** What a Machine's set has to say about its deletion. */
 export type Protection =
@@ -58,12 +58,12 @@ export class Cascades {
   }
 
   /** Wakes the Machines whose protection may have changed. */
-  readonly watch: Watch = (wake) => {
+  readonly watch: Watch = (wake, report) => {
     const cancel = watching(
       this.#fleet.sets,
       (set) => this.#deletingIn(set),
       (set) => [set.metadata.uid, isDeleting(set), isPaused(set), wishesOf(set).policy],
-    )(wake);
+    )(wake, report);
     this.#wakers.add(wake);
     return () => {
       cancel();
@@ -88,7 +88,6 @@ export class Cascades {
     const reference = setReferenceOf(machine);
     if (!reference || !isDeleting(machine)) return true;
     const name = { namespace: machine.metadata.namespace, name: reference.name };
-    const cached = this.#fleet.setOf(machine);
     const live = await this.#fleet.sets.readLive(name, { signal });
     const set = live?.metadata.uid === reference.uid ? live : undefined;
     // A namespace's Machines may be deleted before its sets are.
@@ -100,10 +99,7 @@ export class Cascades {
       return true;
     }
     this.#readings.set(key, { set, isNamespaceGoing });
-    // The cache has learned from the read, and tells nobody until its watch catches up.
-    const isNews = cached?.metadata.resourceVersion !== set.metadata.resourceVersion;
-    const keys = isNews ? [key, ...this.#deletingIn(set)] : [key];
-    for (const wake of this.#wakers) for (const each of keys) wake(each);
+    for (const wake of this.#wakers) wake(key);
     return false;
   }
 
@@ -126,28 +122,14 @@ export class Cascades {
   }
 
   /** For a manager that may not read namespaces: one that is being deleted takes no new object. */
-  async #refusesEvents({ metadata }: MachineSet, signal: AbortSignal): Promise<boolean> {
-    const { name, namespace, uid = '' } = metadata;
-    const { apiVersion, kind } = machineSetType;
-    const now = timestamp(this.#clock.now());
+  async #refusesEvents(set: MachineSet, signal: AbortSignal): Promise<boolean> {
+    const event = eventAbout(set, this.#clock, {
+      name: `namespace-check.${set.metadata.uid ?? ''}`,
+      reason: 'NamespaceChecked',
+      message: 'The namespace is not being deleted',
+    });
     try {
-      await this.#kube.create(
-        eventType,
-        {
-          apiVersion: eventType.apiVersion,
-          kind: eventType.kind,
-          metadata: { namespace, name: `namespace-check.${uid}` },
-          involvedObject: { apiVersion, kind, name, namespace, uid },
-          source: { component: 'cloud-actuator' },
-          type: 'Normal',
-          reason: 'NamespaceChecked',
-          message: 'The namespace is not being deleted',
-          firstTimestamp: now,
-          lastTimestamp: now,
-          count: 1,
-        },
-        { signal },
-      );
+      await this.#kube.create(eventType, event, { signal });
     } catch (error) {
       if (refusedWith(error, 403) && messageOf(error).includes('is being terminated')) return true;
       if (!refusedWith(error, 409)) throw error;

@@ -30,6 +30,7 @@ import {
   setCondition,
 } from '../objects.js';
 import type { Services } from '../services.js';
+import { mendsStatus } from '../well-formed.js';
 import { membershipOf, readSelector, type Membership, type Problem } from './membership.js';
 import { LABEL_REMOVED, labelRemoved, Scaling, type Scaled } from './scaling.js';
 import { machineSetType, type MachineSet } from './schema.js';
@@ -89,6 +90,7 @@ export class MachineSetController implements ControllerDefinition<MachineSet> {
 
   async reconcile(pass: Pass<MachineSet>): Promise<Action> {
     const { fleet, timeline } = this.#services;
+    if (await mendsStatus(this.#services, machineSetType, pass)) return { type: 'retry' };
     const set = pass.object;
     const matches = readSelector(set);
     if (typeof matches !== 'function') {

@@ -8,6 +8,7 @@ import {
 } from '@cloud-actuator/core';
 import type { Machine } from '../machine/schema.js';
 import { isDeleting } from '../objects.js';
+import { malformed } from '../shapes.js';
 import type { MachineSet } from './schema.js';
 
 /** Why a set cannot keep its number. */
@@ -23,8 +24,11 @@ export interface Membership {
   readonly strays: readonly Machine[];
 }
 
-export function readSelector({ spec }: MachineSet): Matcher | Problem {
-  const { selector = {}, template } = spec ?? {};
+export function readSelector(set: MachineSet): Matcher | Problem {
+  // A default in place of such a field could delete Machines.
+  const faults = malformed(set, 'spec');
+  if (faults !== undefined) return { reason: 'InvalidSpec', message: faults };
+  const { selector = {}, template } = set.spec ?? {};
   let matches: Matcher;
   try {
     matches = matcherOf(selector);

@@ -56,6 +56,11 @@ const statusSchema = z.object({
   synchronizedGeneration: z.int().nonnegative().optional(),
 });
 
+export const machineSetSchema = z.object({
+  spec: machineSetSpecSchema.optional(),
+  status: statusSchema.optional(),
+});
+
 /** A number of Machines made from one template. */
 export interface MachineSet extends KubeObject {
   spec?: z.infer<typeof machineSetSpecSchema>;
@@ -73,9 +78,7 @@ export const machineSetType: ResourceType<MachineSet> = {
 export function machineSetCrd(): Crd {
   return buildCrd({
     type: machineSetType,
-    schema: z
-      .object({ spec: machineSetSpecSchema.optional(), status: statusSchema.optional() })
-      .describe('A number of Machines made from one template.'),
+    schema: machineSetSchema.describe('A number of Machines made from one template.'),
     scale: {
       specReplicasPath: '.spec.replicas',
       statusReplicasPath: '.status.replicas',

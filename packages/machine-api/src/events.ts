@@ -1,0 +1,30 @@
+import {
+  eventType,
+  timestamp,
+  type Clock,
+  type EventObject,
+  type KubeObject,
+} from '@cloud-actuator/core';
+
+/** An event for a caller that needs the API server's answer, which `EventRecorder` does not give. */
+export function eventAbout(
+  { apiVersion, kind, metadata }: KubeObject,
+  clock: Clock,
+  { name, reason, message }: { name: string; reason: string; message: string },
+): EventObject {
+  const { namespace, uid } = metadata;
+  const now = timestamp(clock.now());
+  return {
+    apiVersion: eventType.apiVersion,
+    kind: eventType.kind,
+    metadata: { namespace, name },
+    involvedObject: { apiVersion, kind, name: metadata.name, namespace, uid },
+    source: { component: 'cloud-actuator' },
+    type: 'Normal',
+    reason,
+    message,
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
+  };
+}

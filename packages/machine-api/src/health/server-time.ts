@@ -1,0 +1,26 @@
+import { eventType, refusedWith, type KubeObject, type Pass } from '@cloud-actuator/core';
+import { eventAbout } from '../events.js';
+import { createdAt } from '../objects.js';
+import type { Services } from '../services.js';
+
+/** A creationTimestamp is cut to whole seconds. */
+const ROUNDING_MS = 1000;
+
+/** The API server's time at most, from the creationTimestamp of a new event. Absent if events are refused. */
+export async function readServerTime(
+  { kube, clock, random }: Services,
+  { object, signal }: Pass<KubeObject>,
+): Promise<number | undefined> {
+  const event = eventAbout(object, clock, {
+    name: `clock-check.${random.uuid()}`,
+    reason: 'ClockChecked',
+    message:
+      "A timeout has run out by the manager's clock, which is compared with the API server's first",
+  });
+  try {
+    return createdAt(await kube.create(eventType, event, { signal })) + ROUNDING_MS;
+  } catch (error) {
+    if (refusedWith(error, 400, 403, 422)) return undefined;
+    throw error;
+  }
+}
