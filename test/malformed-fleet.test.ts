@@ -27,8 +27,9 @@ test('Machines with malformed fields say so, hold up no other, and take their in
   const [sick, ...names] = (await fleet.runningSet('web', 9)).map(nameOf);
   const [badStatus, badSpec] = [names.slice(0, 4), names.slice(4)];
   await world.stopManager();
-  for (const [index, status] of statuses.entries())
+  for (const [index, status] of statuses.entries()) {
     await world.patch(badStatus[index], { status }, STATUS);
+  }
   for (const [index, spec] of specs.entries()) await world.patch(badSpec[index], { spec });
   await fleet.addCheck({ unhealthyConditions });
   await fleet.setNodeCondition(sick, 'False');
@@ -51,8 +52,9 @@ test('Machines with malformed fields say so, hold up no other, and take their in
   expect(world.tap.writes).toEqual([]);
 
   await world.stopManager();
-  for (const [index, status] of statuses.entries())
+  for (const [index, status] of statuses.entries()) {
     await world.patch(badStatus[index], { status }, STATUS);
+  }
   await world.kube.delete(machineSetType, (await fleet.set('web')).metadata);
   await world.clock.advance(2 * SECOND);
   await world.startManager();

@@ -27,32 +27,33 @@ async function start(replicas = 2) {
       const { items } = await world.kube.list(machineSetType);
       return items.length + (await fleet.names()).length === 0;
     });
-  const expectUntouched = async (kept = names) => {
-    expect(world.instanceNames.toSorted()).toEqual(kept);
+  /** Each instance that still exists has its Node, uncordoned. */
+  const survivors = async () => {
+    const kept = world.instanceNames.toSorted();
     for (const name of kept) expect((await fleet.node(name)).spec.unschedulable).toBeUndefined();
+    return kept;
   };
-  return { fleet, world, names, annotate, deleteInForeground, untilAllGone, expectUntouched };
+  return { fleet, world, names, annotate, deleteInForeground, untilAllGone, survivors };
 }
 
 describe('a foreground cascade', () => {
   test.each(['observe', 'orphan-on-delete'])(
     'leaves the instances and Nodes of a set under %s, though the set cache lags',
     async (policy) => {
-      const { world, annotate, deleteInForeground, untilAllGone, expectUntouched } = await start();
+      const { world, names, annotate, deleteInForeground, untilAllGone, survivors } = await start();
       world.tap.lag('MachineSet');
       await annotate({ [POLICY]: policy });
       world.tap.writes.length = 0;
       await deleteInForeground();
       await untilAllGone();
-      await expectUntouched();
+      expect(await survivors()).toEqual(names);
       expect(world.tap.writes.filter(({ kind }) => kind === 'Node')).toEqual([]);
       expect((await world.events()).join()).toContain(`MachineSet web, whose policy is ${policy}`);
     },
   );
 
   test('leaves an instance that needs no drain, though the set cache lags', async () => {
-    const { world, names, annotate, deleteInForeground, untilAllGone, expectUntouched } =
-      await start(1);
+    const { world, names, annotate, deleteInForeground, untilAllGone, survivors } = await start(1);
     await world.patch(names[0], {
       metadata: { annotations: { 'machine.openshift.io/exclude-node-draining': '' } },
     });
@@ -60,7 +61,7 @@ describe('a foreground cascade', () => {
     await annotate({ [POLICY]: 'orphan-on-delete' });
     await deleteInForeground();
     await untilAllGone();
-    await expectUntouched();
+    expect(await survivors()).toEqual(names);
   });
 
   test.each([
@@ -74,7 +75,7 @@ describe('a foreground cascade', () => {
     await world.clock.advance(10 * SECOND);
     await world.restartManager();
     await world.clock.advance(MINUTE);
-    await scene.expectUntouched();
+    expect(await scene.survivors()).toEqual(names);
     expect(world.tap.writes.filter(({ kind }) => kind !== 'ConfigMap')).toEqual([]);
     expect(condition((await fleet.machines())[0], 'Settled')).toMatchObject({
       reason,
@@ -83,7 +84,7 @@ describe('a foreground cascade', () => {
 
     await annotate(mended);
     await scene.untilAllGone();
-    await scene.expectUntouched(doStay ? names : []);
+    expect(await scene.survivors()).toEqual(doStay ? names : []);
   });
 
   test('does not undo an earlier scale-down', async () => {
@@ -98,7 +99,7 @@ describe('a foreground cascade', () => {
     await scene.deleteInForeground();
     await world.patch(names[0], { spec: { lifecycleHooks: null } });
     await scene.untilAllGone();
-    await scene.expectUntouched([names[1]]);
+    expect(await scene.survivors()).toEqual([names[1]]);
   });
 });
 
@@ -111,13 +112,14 @@ describe('the deletion of a namespace', () => {
   test.each(['Machines', 'set'])(
     'leaves the instances when it takes the %s first',
     async (first) => {
-      const { fleet, world, names, annotate, untilAllGone, expectUntouched } = await start();
+      const { fleet, world, names, annotate, untilAllGone, survivors } = await start();
       const { metadata } = await annotate({ [POLICY]: 'orphan-on-delete' });
       await world.clock.advance(SECOND);
       await markNamespace(world);
       world.tap.beforeWrite = async ({ kind, body }) => {
-        if (kind === 'Machine' && body?.apiVersion)
+        if (kind === 'Machine' && body?.apiVersion) {
           throw new KubeError(403, 'Forbidden', 'terminated');
+        }
       };
       const steps = [
         () =>
@@ -129,7 +131,7 @@ describe('the deletion of a namespace', () => {
         await world.clock.advance(20 * SECOND);
       }
       await untilAllGone();
-      await expectUntouched();
+      expect(await survivors()).toEqual(names);
     },
   );
 
@@ -154,7 +156,7 @@ describe('the deletion of a namespace', () => {
 });
 
 test('a Node whose drain has begun is uncordoned if its instance is to stay after all', async () => {
-  const { fleet, world, names, expectUntouched } = await start(1);
+  const { fleet, world, names, survivors } = await start(1);
   await world.patch(names[0], {
     spec: { lifecycleHooks: { preTerminate: [{ name: 'hook', owner: 'test' }] } },
   });
@@ -166,5 +168,5 @@ test('a Node whose drain has begun is uncordoned if its instance is to stay afte
     spec: { lifecycleHooks: null },
   });
   await world.untilGone(names[0]);
-  await expectUntouched();
+  expect(await survivors()).toEqual(names);
 });

@@ -21,7 +21,7 @@ async function lose(replicas, { World = GcpWorld, spec, value } = {}) {
   await world.kube.delete(machineSetType, set.metadata);
   await world.clock.advance(10 * SECOND);
   await world.startManager();
-  return { fleet, world, set, machines, ids: idsOf(fleet) };
+  return { fleet, world, set, machines, originals: [machines.map(nameOf), idsOf(fleet)] };
 }
 
 async function erase({ kube }, { metadata }) {
@@ -40,10 +40,10 @@ function restore({ kube }, { apiVersion, kind, metadata, spec }, kept = ['finali
   });
 }
 
-async function expectOriginals({ fleet, machines, ids }) {
+/** The names of the Machines and the ids of the instances, once the set has come to rest. */
+async function survivors({ fleet, machines }) {
   await fleet.until(async () => (await fleet.names()).length <= machines.length, 10 * MINUTE);
   await fleet.untilReady('web', machines.length);
-  expect([await fleet.names(), idsOf(fleet)]).toEqual([machines.map(nameOf), ids]);
   const { metadata } = await fleet.set('web');
   expect(metadata.annotations).not.toHaveProperty(['cloud-actuator.dev/restoring']);
   for (const machine of await fleet.machines()) {
@@ -52,6 +52,7 @@ async function expectOriginals({ fleet, machines, ids }) {
       ownerReferences: [{ uid: metadata.uid }],
     });
   }
+  return [await fleet.names(), idsOf(fleet)];
 }
 
 const liveNames = async (fleet) =>
@@ -79,7 +80,7 @@ describe('every original survives a set that comes first', () => {
       if (restarts) await world.startManager();
     }
     await world.clock.advance(5 * SECOND);
-    await expectOriginals(scene);
+    expect(await survivors(scene)).toEqual(scene.originals);
   });
 });
 
@@ -96,7 +97,7 @@ describe('Machines that name the old uid of their set', () => {
       );
       await restore(world, set);
       await world.clock.advance(5 * SECOND);
-      await expectOriginals(scene);
+      expect(await survivors(scene)).toEqual(scene.originals);
     },
   );
 
@@ -112,7 +113,7 @@ describe('Machines that name the old uid of their set', () => {
     await fleet.until(async () => !(await world.get(name)));
     await world.restartManager();
     await world.clock.advance(5 * SECOND);
-    await expectOriginals(scene);
+    expect(await survivors(scene)).toEqual(scene.originals);
   });
 
   test('still go with a set that is deleted and applied again', async () => {
@@ -163,8 +164,9 @@ describe('Machines that cannot be observed', () => {
     const { fleet, world, set, machines } = await lose(2);
     await world.deleteSecret('gcp-credentials');
     await fleet.addCheck({ nodeStartupTimeout: '10s' });
-    for (const machine of machines)
+    for (const machine of machines) {
       await restore(world, { ...machine, spec: { ...machine.spec, providerID: undefined } });
+    }
     await restore(world, set);
     await world.clock.advance(MINUTE);
     expect(await liveNames(fleet)).toEqual(machines.map(nameOf));
@@ -210,7 +212,7 @@ describe('a status that came with the backup', () => {
     const conditions = [{ ...status.conditions[0], type: 'Interrupted', status: 'True' }];
     await restoreWithStatus(scene, { ...status, conditions });
     await scene.world.clock.advance(MINUTE);
-    await expectOriginals(scene);
+    expect(await survivors(scene)).toEqual(scene.originals);
   });
 
   test('leaves time for the Node to come back', async () => {

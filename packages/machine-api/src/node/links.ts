@@ -129,8 +129,9 @@ function idsOf(machine: Machine): string[] {
 
 function addressesOf(machine: Machine): string[] {
   // The address of an instance that has gone may be another's by now.
-  if (!reportedProviderId(machine) || conditionOf(machine, 'InstanceExists')?.status === 'False')
+  if (!reportedProviderId(machine) || conditionOf(machine, 'InstanceExists')?.status === 'False') {
     return [];
+  }
   const addresses = (machine.status?.addresses ?? []).filter(({ type }) => type === 'InternalIP');
   return [...new Set(addresses.map(({ address }) => `ip ${address}`))];
 }

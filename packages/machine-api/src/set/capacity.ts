@@ -61,8 +61,9 @@ export class CapacityAnnotator implements ControllerDefinition<MachineSet> {
     } catch (error) {
       const failure = toFailure(error);
       // The runtime reports a bug as such, and logs its stack once.
-      if (failure.code === INTERNAL_ERROR)
+      if (failure.code === INTERNAL_ERROR) {
         throw Object.assign(new Error(failure.message), { stack: failure.stack });
+      }
       const message = describeFailure(failure);
       if (!isWait(failure) && message !== conditionOf(pass.object, CAPACITY_KNOWN)?.message) {
         const finding = {

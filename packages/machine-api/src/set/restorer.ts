@@ -106,8 +106,9 @@ export class Restorer implements ControllerDefinition<MachineSet> {
     }
     const latest = fleet.sets.get(pass.key) ?? set;
     await editObject(kube, machineSetType, { ...pass, object: latest }, ({ metadata }) => {
-      if (metadata.annotations)
+      if (metadata.annotations) {
         Reflect.deleteProperty(metadata.annotations, OwnAnnotations.restoring);
+      }
     });
   }
 

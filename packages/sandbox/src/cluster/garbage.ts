@@ -35,10 +35,7 @@ export async function collectGarbage(
       await edit(kube, dependentType, dependent, {
         ownerReferences: references.filter((other) => other !== reference),
       });
-    } else if (
-      (!owner || awaits(owner, FOREGROUND)) &&
-      dependent.metadata.deletionTimestamp === undefined
-    ) {
+    } else if (isGarbage(dependent, owner)) {
       const { uid, resourceVersion } = dependent.metadata;
       await deleteExactly(kube, dependentType, dependent, {
         preconditions: { uid, resourceVersion },
@@ -52,6 +49,10 @@ export async function collectGarbage(
       finalizers: owner.metadata.finalizers?.filter((name) => name !== cascade),
     });
   }
+}
+
+function isGarbage({ metadata }: KubeObject, owner: KubeObject | undefined): boolean {
+  return (!owner || awaits(owner, FOREGROUND)) && metadata.deletionTimestamp === undefined;
 }
 
 function awaits({ metadata }: KubeObject, finalizer: string): boolean {
