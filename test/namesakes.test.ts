@@ -122,6 +122,22 @@ test('what was made for a create is released when a stranger turns out to have t
   expect([hosts.size, new Set(released).size, cloud.disks.size]).toEqual([0, 2, 1]);
 });
 
+test('a namesake is not adopted while our own create may still land', async () => {
+  const cloud = new DiskCloud();
+  let ours;
+  const create = async ({ marks }) => {
+    cloud.disks.set('north/a', { id: 'theirs', sizeGb: 10, labels: {} });
+    ours = { id: 'ours', sizeGb: 10, labels: markLabels(marks) };
+    return {};
+  };
+  const world = await DiskWorld.start({ cloud, overrides: { create } });
+  await world.create(disk({}, ADOPT));
+  await world.clock.advance(MINUTE);
+  cloud.disks.set('north/a', ours);
+  expect((await world.until('a', isReady)).status.id).toBe('ours');
+  expect(cloud.writes).toEqual([]);
+});
+
 describe('AKS', () => {
   test('a second management cluster gets no write, pool or kubeconfig until it adopts', async () => {
     const first = await aks.AksWorld.settled();

@@ -3,6 +3,7 @@ import { KubeError, namespaceType, secretType, unlessMissing } from '@cloud-actu
 import { machineType } from '@cloud-actuator/machine-api';
 import { eventually, MINUTE } from './support/basics.js';
 import { GcpWorld } from './support/gcp-world.js';
+import { inMemory } from './support/machine-world.js';
 import { isSettled, machine, settledBy } from './support/machines.js';
 
 const secretIn = ({ kube, namespace }, name = 'gcp-credentials') =>
@@ -109,4 +110,19 @@ test('without the right to patch Secrets, Machines are served and one warning is
   expect(world.logs.filter(({ level }) => level === 'warn')).toEqual([
     expect.objectContaining({ error: 'cannot patch secrets' }),
   ]);
+});
+
+test('a finalizer that a restore of etcd brings back is removed again', async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  await world.provision('a');
+  let snapshot;
+  world.tap.beforeWrite = async ({ kind }) => {
+    if (kind === 'Secret') snapshot ??= world.kube.snapshot();
+  };
+  await world.deleteAndWait('a');
+  await world.clock.advance(2 * MINUTE);
+  world.kube.restore(snapshot);
+  expect(await isHeld(world)).toBe(true);
+  await world.clock.advance(MINUTE);
+  expect(await isHeld(world)).toBe(false);
 });

@@ -8,22 +8,26 @@ import { createdCondition, isSettled, machine, PROJECT, settledBy } from '../sup
 const OTHER_CLUSTER = { labels: { 'machine.openshift.io/cluster-api-cluster': 'other' } };
 const isHeld = (object) => object.metadata.finalizers?.length > 0;
 
+async function replaceWhileDown(world, manifest, alsoDo) {
+  await world.stopManager();
+  await world.replace(manifest);
+  await alsoDo?.();
+  await world.startManager();
+}
+
+async function deleteOnceHeld(world) {
+  await world.until('a', isHeld);
+  await world.delete('a');
+  await world.untilGone('a', 10 * MINUTE);
+}
+
 describe.each([
   ['under the running manager', (world, manifest) => world.replace(manifest)],
-  [
-    'while no manager runs',
-    async (world, manifest) => {
-      await world.stopManager();
-      await world.replace(manifest);
-      await world.startManager();
-    },
-  ],
+  ['while no manager runs', replaceWhileDown],
 ])('%s', (_when, replace) => {
   async function replaceAndDelete(world, manifest) {
     await replace(world, manifest);
-    await world.until('a', isHeld);
-    await world.delete('a');
-    await world.untilGone('a', 10 * MINUTE);
+    await deleteOnceHeld(world);
   }
 
   test.each([
@@ -89,6 +93,14 @@ describe.each([
     expect([world.inserts.length, world.instanceNames]).toEqual([1, []]);
   });
 
+  test('another zone is reported as needing a replacement', async () => {
+    const world = await GcpWorld.start();
+    await world.provision('a');
+    await replace(world, machine('a', { zone: 'us-east1-c' }));
+    await world.until('a', settledBy('ReplacementRequired'));
+    expect(world.inserts).toHaveLength(1);
+  });
+
   test.each([
     ['region', [{ placement: { region: 'us-west-2', availabilityZone: 'us-west-2a' } }]],
     ['cluster label', [{}, OTHER_CLUSTER]],
@@ -131,3 +143,22 @@ test('a launch that nothing recorded is sent again under the same token', async 
   await eventually(() => world.launches.length === 2);
   expect(world.region.instances.size).toBe(1);
 });
+
+test.each([
+  ['zone', GcpWorld, [{ zone: 'us-east1-c' }], ['instances.insert', 'instances.delete']],
+  ['cluster label', GcpWorld, [{}, OTHER_CLUSTER], ['instances.insert', 'instances.delete']],
+  ['cluster label', AwsWorld, [{}, OTHER_CLUSTER], ['RunInstances', 'TerminateInstances']],
+])(
+  'with no backup in status, the providerID outweighs another %s',
+  async (_what, World, edits, writes) => {
+    const world = await World.start();
+    await world.provision('a');
+    const status = { providerStatus: { recordBackup: null } };
+    await replaceWhileDown(world, world.manifest('a', ...edits), () =>
+      world.patch('a', { status }, { subresource: 'status' }),
+    );
+    await world.until('a', (object) => object.spec.providerID);
+    await deleteOnceHeld(world);
+    expect(world.cloudWrites).toEqual(writes);
+  },
+);

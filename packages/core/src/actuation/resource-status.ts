@@ -15,7 +15,7 @@ export const resourceStatusSchema = z.object({
   provisioningState: z.string().optional(),
   recordBackup: z
     .string()
-    .describe('Where the resource is, in case the record annotation is lost.')
+    .describe('Part of the record annotation, in case that is lost.')
     .optional(),
   conditions: z
     .array(conditionSchema.extend({ observedGeneration: z.int().optional() }))

@@ -45,6 +45,7 @@ const LONGEST_LAG_MS = 5000;
 export class WatchCache<T extends KubeObject> {
   readonly #store = new Store<T>();
   readonly #listeners: Listeners<T>;
+  readonly #listListeners = new Set<() => void>();
   readonly #stopping = new AbortController();
   readonly #services: WatchServices;
   readonly #selection: Selection;
@@ -137,6 +138,12 @@ export class WatchCache<T extends KubeObject> {
     return this.#listeners.add(listener, onError);
   }
 
+  /** Hears of each later list. One follows whenever changes may have been missed, as after a restore. */
+  onList(listener: () => void): Cancel {
+    this.#listListeners.add(listener);
+    return () => this.#listListeners.delete(listener);
+  }
+
   async #run(tried: () => void): Promise<void> {
     let state: State = { name: 'listing' };
     while (!this.#stopping.signal.aborted) {
@@ -176,6 +183,7 @@ export class WatchCache<T extends KubeObject> {
       for (const change of this.#store.replace(items, earlierWrites)) {
         this.#listeners.announce(change);
       }
+      for (const listener of this.#listListeners) listener();
       return { name: 'watching', resourceVersion };
     } catch (error) {
       return this.#afterError(error, { name: 'listing' });

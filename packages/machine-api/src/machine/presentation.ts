@@ -44,7 +44,6 @@ export function presentMachine(
   if (outcome.standing.type !== 'paused') {
     if (!isBeingDeletedQuickly(machine, outcome)) showInstance(machine, status, outcome);
     showPhase(machine, status, outcome);
-    if (provider) showBackup(status, outcome, provider);
     if (provider) showCreation(status, createdCondition(provider.createdCondition, outcome), now);
     findings.push(
       instanceExistsCondition(outcome),
@@ -62,6 +61,7 @@ export function presentMachine(
     if (finding) status.conditions = withCondition(status.conditions, finding, now);
   }
   if (!isDeepStrictEqual(before, copyJson(status))) status.lastUpdated = now;
+  if (provider && outcome.standing.type !== 'paused') showBackup(status, outcome);
 }
 
 function drainSkipped(machine: Machine, match: Match | undefined): Finding | undefined {
@@ -196,15 +196,8 @@ function showState({ metadata }: Machine, state: string): void {
   (metadata.annotations ??= {})[Annotations.instanceState] = state;
 }
 
-/** Once status has the providerID, that says where the instance is, if the provider can read it. */
-function showBackup(
-  status: MachineStatus,
-  { record }: MachineOutcome,
-  provider: MachineProvider,
-): void {
-  const isRedundant =
-    provider.inherited !== undefined && status.providerStatus?.providerID !== undefined;
-  const backup = isRedundant ? undefined : recordBackup(record);
+function showBackup(status: MachineStatus, { record }: MachineOutcome): void {
+  const backup = recordBackup(record);
   if (backup !== undefined || status.providerStatus) {
     status.providerStatus = { ...status.providerStatus, recordBackup: backup };
   }

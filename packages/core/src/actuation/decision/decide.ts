@@ -11,13 +11,14 @@ import {
   isImpostor,
   isStranger,
   mayBeFlicker,
+  mayHideOurs,
   mayLand,
   type Blind,
   type Facts,
   type Seen,
   type Situation,
 } from './facts.js';
-import type { Step } from './steps.js';
+import { WAIT_FOR, type Step } from './steps.js';
 
 /** The rows that need no observation. */
 export function decideUnseen(facts: Situation): Step | undefined {
@@ -90,6 +91,7 @@ function whenForeign(facts: Facts, sight: Seen<unknown>): Step {
       wait ?? clearBehindStranger(facts, sight) ?? { type: 'release', leaving: 'it is not ours' }
     );
   }
+  if ((facts.adopts || sight.adoptable) && mayHideOurs(facts, sight)) return WAIT_FOR.create;
   const message = `A resource of this name (id ${id}) exists, and is not marked as this object's. To take it over, add the annotation ${ADOPT_ANNOTATION}`;
   return clearBehindStranger(facts, sight) ?? { type: 'stuck', reason: 'NotOwned', message };
 }

@@ -104,6 +104,11 @@ export function mayLandUnrecorded({
   return recordLostAt !== undefined && now < recordLostAt + landingMs;
 }
 
+/** Where names are not unique, a read can show another resource while ours is still unlisted. */
+export function mayHideOurs(facts: Situation, resource: Present<unknown>): boolean {
+  return resource.id !== facts.record.id && (mayLand(facts) || mayBeFlicker(facts, resource));
+}
+
 /** Whether this is not the resource that the record's dependents were made for. */
 export function isStranger({ record }: Situation, { id, claim }: Seen<unknown>): boolean {
   return claim === 'foreign' && (record.id === undefined ? !record.existed : record.id !== id);

@@ -9,6 +9,7 @@ import {
   failureOf,
   isImpostor,
   mayBeRemnant,
+  mayHideOurs,
   type Seen,
   type Sight,
 } from '../decision/facts.js';
@@ -151,7 +152,10 @@ function notePresence(context: Context, reach: Reach, resource: Present<unknown>
   const learned = learnMarks(context, reach, resource);
   const site = { ...learned.site, location: resource.location ?? reach.site.location };
   const marks = marksFor(learned.record, site.cluster);
-  const claim = claimOn(resource, learned.record, marks, context.wishes.adopts);
+  const byMarks = claimOn(resource, learned.record, marks, context.wishes.adopts);
+  // Adopting another while our own may still appear would leave the object with two.
+  const isPremature = byMarks === 'adoptable' && mayHideOurs(context.situation, resource);
+  const claim = isPremature ? 'foreign' : byMarks;
   const isAdopting = claim === 'adoptable' && resource.marks.owner !== undefined;
   const record = { ...learned.record, learnsMarks: undefined, isAdopting: isAdopting || undefined };
   const [cause, concern] = [resource.cause, resource.concern].map(

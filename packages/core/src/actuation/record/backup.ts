@@ -1,5 +1,5 @@
 // `kubectl replace` drops an object's annotations and keeps its status. So a Kind keeps in status
-// the part of the record that says where the resource is.
+// the part of the record that seldom changes, such as where the resource is.
 import { derivedUuid } from '../../base/random.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { identify } from './ownership.js';
@@ -18,23 +18,33 @@ export interface History {
 
 /** What a Kind keeps in status, and gives back in its `History`. Absent until a create was tried. */
 export function recordBackup(record: ResourceRecord): string | undefined {
-  const { version, owner, uid, site, markedUid } = record;
-  if (!site || record.isAdopting || record.learnsMarks) return undefined;
-  return (record.attempt && !record.verdict) || leftATrace(record)
-    ? writeRecord({ version, owner, uid, site, markedUid })
-    : undefined;
+  const { version, owner, uid, site, markedUid, secrets, id, existed, applied, fixed, fixedFor } =
+    record;
+  const wasTried = (record.attempt !== undefined && !record.verdict) || leftATrace(record);
+  if (!site || !wasTried || record.isAdopting || record.learnsMarks) return undefined;
+  // A reader counts times from when it first sees them, so only their presence matters.
+  const blank = (time: number | undefined): 0 | undefined => (time === undefined ? undefined : 0);
+  return writeRecord({
+    ...{ version, owner, uid, site, markedUid, secrets, id, existed, applied, fixed, fixedFor },
+    nextToken: existed ? record.nextToken : undefined,
+    flickersUntil: blank(record.flickersUntil),
+    dependents: record.dependents?.map(({ key, stage, data, token, sentAt }) => ({
+      ...{ key, stage, data, token },
+      sentAt: blank(sentAt),
+      state: stage === 'before' && existed ? 'attached' : 'pending',
+    })),
+  });
 }
 
 /** The record to start from, for an object that has none of its own. */
 export function rebuiltRecord(object: KubeObject, history: History | undefined): ResourceRecord {
   const identity = identify(object);
   const backup = readRecord(history?.recordBackup, identity);
-  const existed = history?.hasTraceInStatus ?? history?.hasTrace ?? false;
-  if (backup.type !== 'own' && !existed) return emptyRecord(identity);
+  if (backup.type === 'own' && backup.record.existed) return backup.record;
 
   // The tokens that derive from the uid may be used up, and the cloud would ignore such a create.
   const nextToken = derivedUuid('create', identity.uid, object.metadata.resourceVersion ?? '');
-  if (backup.type !== 'own') return { ...emptyRecord(identity), nextToken, learnsMarks: true };
-  // `InheritedTimes` counts it from when this process first sees the object.
-  return { ...backup.record, nextToken, ...(existed ? { existed } : { recordLostAt: 0 }) };
+  if (backup.type === 'own') return { ...backup.record, nextToken, recordLostAt: 0 };
+  const isInStatus = history?.hasTraceInStatus ?? history?.hasTrace ?? false;
+  return { ...emptyRecord(identity), ...(isInStatus && { nextToken, learnsMarks: true }) };
 }

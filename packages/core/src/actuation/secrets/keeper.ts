@@ -36,7 +36,7 @@ export class SecretKeeper {
   /** The Secrets that we may not write. */
   readonly #refused = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
-  #unsubscribe?: Cancel;
+  readonly #subscriptions: Cancel[] = [];
 
   constructor(
     private readonly cache: WatchCache<KubeObject>,
@@ -57,13 +57,17 @@ export class SecretKeeper {
   }
 
   start(): void {
-    this.#unsubscribe = this.cache.onChange(({ key, after }) => this.#noteUser(key, after));
+    this.#subscriptions.push(
+      this.cache.onChange(({ key, after }) => this.#noteUser(key, after)),
+      // A restore of etcd can bring back a finalizer that we had removed.
+      this.cache.onList(() => this.#queue.add(FIND_HELD)),
+    );
     for (const key of this.cache.keys()) this.#noteUser(key, this.cache.get(key));
     this.#queue.add(FIND_HELD);
   }
 
   async stop(): Promise<void> {
-    this.#unsubscribe?.();
+    for (const cancel of this.#subscriptions) cancel();
     this.#queue.close();
     await Promise.all(this.#running.values());
   }
