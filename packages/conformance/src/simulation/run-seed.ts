@@ -1,14 +1,20 @@
 import { digest } from '@cloud-actuator/core';
-import { unexplained, unsettled } from './checks/expectations.js';
+import { Expectations } from './checks/expectations.js';
 import { FailureLedger } from './checks/failure-ledger.js';
 import { Referee } from './checks/referee.js';
-import { ModelCloud, ZONES } from './cloud/model-cloud.js';
+import { ZONES } from './cloud/instances.js';
+import { ModelCloud } from './cloud/model-cloud.js';
+import { Cluster } from './cluster/cluster.js';
+import { Credentials } from './cluster/credentials.js';
+import { runNamespaceController } from './cluster/namespace.js';
+import { valueOf } from './cluster/objects.js';
+import { Restores } from './cluster/restores.js';
+import { User } from './cluster/user.js';
+import { LONGEST_INCIDENT_MS } from './incidents.js';
 import type { Surroundings } from './manager/replica.js';
-import { LONGEST_INCIDENT_MS, Storm } from './storm.js';
-import { Cluster } from './world/cluster.js';
+import { Storm } from './storm.js';
 import type { Fault } from './world/faults.js';
 import type { Rule, Violation } from './world/trace.js';
-import { User } from './world/user.js';
 import { MINUTE, SECOND } from './world/virtual-clock.js';
 import { createWorld, type World } from './world/world.js';
 
@@ -30,76 +36,92 @@ const SETTLED_WITHIN_MS = 45 * MINUTE;
 /** Time costs renewals of the lease, so only some runs stay quiet for long enough to span a resync. */
 const QUIET_MS = [MINUTE, MINUTE, MINUTE, MINUTE, 11 * MINUTE];
 const IDLE_LIST_INTERVAL_MS = 30 * SECOND;
+/** One for each zone, and one of the servers. */
+const LISTS = ZONES.length + 1;
+const RESYNC_MS = 10 * MINUTE;
 
 /** One whole run, which depends on nothing but the seed. Run only one in a thread at a time. */
 export async function runSeed(seed: number): Promise<Run> {
   const world = createWorld(seed);
   const cloud = new ModelCloud(world);
   const cluster = new Cluster(world, cloud);
-  const surroundings = { world, cloud, cluster, referee: new Referee(world, cluster, cloud) };
-  const ledger = new FailureLedger(world, cluster, cloud);
   const user = new User(cluster, world.dice.fork('user'));
+  const credentials = new Credentials(world, cluster, cloud);
+  const restores = new Restores(world, cluster);
+  const referee = new Referee(world, cluster, cloud, restores);
+  const surroundings = { world, cloud, cluster, user, credentials, restores, referee };
+  const ledger = new FailureLedger(world, cluster, cloud, referee.custody);
+  const expectations = new Expectations(cluster, cloud, referee.custody, credentials);
   await cluster.open();
+  runNamespaceController(world, cluster, () => user.populate());
 
-  await storm(surroundings, user);
-  await blockade(surroundings, ledger);
-  await recovery(surroundings, user);
-  await quiet(surroundings);
+  await storm(surroundings);
+  await blockade(surroundings, () => [...expectations.unexplained(), ...ledger.unshown]);
+  await recovery(surroundings, () => expectations.unsettled());
+  await quiet(surroundings, () => expectations.unsettled());
 
   const { lines: trace, violation } = world.trace;
   return { seed, violation, fired: world.faults.fired, trace, digest: digest(...trace) };
 }
 
-async function storm(surroundings: Surroundings, user: User): Promise<void> {
-  const { world } = surroundings;
+type Complaints = () => readonly string[];
+
+async function storm(surroundings: Surroundings): Promise<void> {
+  const { world, user, credentials } = surroundings;
   const dice = world.dice.fork('stages');
-  user.addHealthCheck();
-  user.addSet();
-  user.addMachine();
-  const weather = new Storm(surroundings, user);
+  credentials.sync();
+  user.populate();
+  const weather = new Storm(surroundings);
   weather.startManagers();
-  // Updates and deletes need instances, which a storm is slow to let through.
-  if (dice.chance(0.75)) await pass(world, HEAD_START_MS);
+  // Updates and deletes need resources, which a storm is slow to let through.
+  const hasHeadStart = dice.chance(0.75);
+  if (hasHeadStart) await pass(world, HEAD_START_MS);
   world.trace.note('stage', 'storm');
-  weather.begin();
+  weather.begin(hasHeadStart);
   await pass(world, dice.between(...STORM_MS));
   world.faults.isStormy = false;
 }
 
 /** The faults are over, but the cloud stays in the way, so every wait has time to show. */
-async function blockade(surroundings: Surroundings, ledger: FailureLedger): Promise<void> {
-  const { world, cluster, cloud } = surroundings;
+async function blockade({ world, cloud }: Surroundings, unexplained: Complaints): Promise<void> {
+  const { instances, servers } = cloud;
   world.trace.note('stage', 'blockade');
-  const freePool = cloud.occupyPool();
-  cloud.stockoutUntil = Infinity;
+  const freePool = instances.occupyPool();
+  instances.stockoutUntil = Infinity;
+  servers.isOutOfOrder = true;
   await pass(world, LONGEST_INCIDENT_MS);
-  await eventually(world, 'never silent', EXPLAINED_WITHIN_MS, () => [
-    ...unexplained(cluster, cloud),
-    ...ledger.unshown,
-  ]);
+  await eventually(world, 'never silent', EXPLAINED_WITHIN_MS, unexplained);
   freePool();
-  cloud.stockoutUntil = 0;
+  instances.stockoutUntil = 0;
+  servers.isOutOfOrder = false;
 }
 
-async function recovery({ world, cluster, cloud }: Surroundings, user: User): Promise<void> {
+async function recovery({ world, user }: Surroundings, unsettled: Complaints): Promise<void> {
   world.trace.note('stage', 'recovery');
   user.relent();
   await pass(world, SECOND);
-  await eventually(world, 'settles', SETTLED_WITHIN_MS, () => unsettled(cluster, cloud));
+  await eventually(world, 'settles', SETTLED_WITHIN_MS, unsettled);
   // For the last status writes, and for the lists to slow down.
   await pass(world, MINUTE);
 }
 
-async function quiet({ world, cluster, cloud, referee }: Surroundings): Promise<void> {
+async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise<void> {
+  const { world, cluster, cloud, referee } = surroundings;
   world.trace.note('stage', 'quiet');
   const quietMs = world.dice.fork('quiet').pick(QUIET_MS) ?? 0;
-  let listsLeft = ZONES.length * (quietMs / IDLE_LIST_INTERVAL_MS + 1);
+  let listsLeft = LISTS * (quietMs / IDLE_LIST_INTERVAL_MS + 1);
+  const members = cluster.machines.all.filter((machine) => valueOf(machine).balanced);
+  let checksLeft = members.length * Math.ceil(quietMs / RESYNC_MS);
+  // A hung Node outside any set is never at rest for its health check, which looks at it again.
+  const hung = cloud.resources.all.filter(({ isHung }) => isHung).map(({ id }) => `get Node ${id}`);
   referee.onWork = (work, label) => {
+    if (hung.includes(label)) return void hung.splice(hung.indexOf(label), 1);
     if (work === 'cloud read' && listsLeft-- > 0) return;
+    if (work === 'membership check' && checksLeft-- > 0) return;
     world.trace.violate('never idle work', `All was settled, and then came: ${label}`);
   };
   await pass(world, quietMs);
-  await eventually(world, 'settles', 0, () => unsettled(cluster, cloud));
+  await eventually(world, 'settles', 0, unsettled);
 }
 
 function pass({ clock, trace }: World, ms: number): Promise<void> {
@@ -110,7 +132,7 @@ async function eventually(
   world: World,
   rule: Rule,
   withinMs: number,
-  complaints: () => readonly string[],
+  complaints: Complaints,
 ): Promise<void> {
   const giveUpAt = world.clock.now() + withinMs;
   while (!world.trace.violation && complaints().length > 0) {

@@ -1,102 +1,131 @@
-// What must become true once things have had time. Each function lists what is not true yet.
-import { controllerOf, wishesOf } from '@cloud-actuator/core';
+import { controllerOf } from '@cloud-actuator/core';
 import type { Machine, MachineSet } from '@cloud-actuator/machine-api';
-import { POOL_BUSY, STOCKOUT, type ModelCloud } from '../cloud/model-cloud.js';
-import { providerIdOf } from '../cloud/provider.js';
-import type { Cluster } from '../world/cluster.js';
-import { MOVED, valueOf } from '../world/user.js';
-import { describeMachine, hasFailed, isDeleting, settledOf } from './machines.js';
+import { POOL_BUSY, STOCKOUT } from '../cloud/instances.js';
+import type { ModelCloud } from '../cloud/model-cloud.js';
+import { isAlive, type Resource } from '../cloud/resources.js';
+import { OUT_OF_ORDER } from '../cloud/servers.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Credentials } from '../cluster/credentials.js';
+import { describeOwner, hasFailed, isDeleting, isHeld, isMachine } from '../cluster/objects.js';
+import { MOVED, nameOf, settledOf, shownId, valueOf, type Owner } from '../cluster/objects.js';
+import { providerIdOf } from '../provider/machines.js';
+import type { Defined } from '../provider/servers.js';
+import type { Custody } from './custody.js';
+import { isHandsOff } from './policies.js';
 
-/** While the pool stays busy and the flat zone sold out, whatever they hold up must say so. */
-export function unexplained(cluster: Cluster, cloud: ModelCloud): string[] {
-  return cluster.machines.all.flatMap((machine) => {
-    const { status, message = '' } = settledOf(machine) ?? {};
-    const words = wordsOwed(machine, cluster, cloud);
-    if (words === undefined || (status === 'False' && message.includes(words))) return [];
-    return `${describeMachine(machine)}. It should say why it waits: ${words}`;
-  });
-}
+/** What must become true once things have had time. Each method lists what is not true yet. */
+export class Expectations {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly cloud: ModelCloud,
+    private readonly custody: Custody,
+    private readonly credentials: Credentials,
+  ) {}
 
-/** Nothing is owed by a Machine that has all it wants, and any reason will do for an empty string. */
-function wordsOwed(machine: Machine, cluster: Cluster, cloud: ModelCloud): string | undefined {
-  const [instance] = cloud.ownedBy(cluster.ownerOf(machine));
-  const { zone, revision } = valueOf(machine);
-  if (!isDeleting(machine) && instance && instance.revision === revision) return undefined;
-  const hasOtherReason =
-    isDeleting(machine) ||
-    hasFailed(machine) ||
-    wishesOf(machine).paused ||
-    wasMoved(machine) ||
-    (!instance && hasNamesake(machine, cloud));
-  if (hasOtherReason) return '';
-  return zone === 'pooled' ? POOL_BUSY : STOCKOUT;
-}
+  /** While the cloud stays in the way, whatever it holds up must say so. */
+  unexplained(): string[] {
+    return this.cluster.owners.flatMap((owner) => {
+      const { status, message = '' } = settledOf(owner) ?? {};
+      const words = this.#wordsOwed(owner);
+      if (words === undefined || (status === 'False' && message.includes(words))) return [];
+      return `${describeOwner(owner)}. It should say why it waits: ${words}`;
+    });
+  }
 
-/** Once nothing is in the way, every object must reach its goal, or an end that only a person can change. */
-export function unsettled(cluster: Cluster, cloud: ModelCloud): string[] {
-  return [
-    ...cluster.machines.all
-      .filter((machine) => !isAtRest(machine, cluster, cloud))
-      .map(describeMachine),
-    ...cluster.sets.all
-      .filter((set) => !isFull(set, cluster))
-      .map(({ metadata, status }) => `MachineSet ${metadata.name} has ${JSON.stringify(status)}`),
-  ];
-}
+  /** Once nothing is in the way, every object must reach its goal, or an end that only a person can change. */
+  unsettled(): string[] {
+    const { owners, sets, namespaceState } = this.cluster;
+    return [
+      ...(namespaceState === 'active' ? [] : [`The namespace is ${namespaceState}`]),
+      ...(this.credentials.isInPlace ? [] : ['The Secret does not have the new key']),
+      ...owners.filter((owner) => !this.#isAtRest(owner)).map(describeOwner),
+      ...sets.all
+        .filter((set) => !this.#isFull(set))
+        .map((set) => `${nameOf(set)} has ${JSON.stringify(set.status)}`),
+    ];
+  }
 
-function isAtRest(machine: Machine, cluster: Cluster, cloud: ModelCloud): boolean {
-  if (isDeleting(machine)) return false;
-  const owner = controllerOf(machine);
-  if (!owner) {
-    const isShutOut = settledOf(machine)?.reason === 'NotOwned' && hasNamesake(machine, cloud);
-    const hasInstance = cloud.ownedBy(cluster.ownerOf(machine)).length > 0;
+  /** Nothing is owed by an object that has all it wants, and any reason will do for an empty string. */
+  #wordsOwed(owner: Owner): string | undefined {
+    const resource = this.custody.resourceOf(owner);
+    const { zone, revision, server } = valueOf(owner);
+    const isDone = resource?.state === 'running' && resource.revision === revision;
+    if (isDone && !isDeleting(owner)) return undefined;
+    const hasOtherReason =
+      isDeleting(owner) ||
+      hasFailed(owner) ||
+      isHandsOff(owner) ||
+      owner.metadata.annotations?.[MOVED] !== undefined ||
+      (!resource && this.#hasNamesake(owner));
+    if (hasOtherReason) return '';
+    if (isMachine(owner)) return zone === 'pooled' ? POOL_BUSY : STOCKOUT;
+    return this.cloud.servers.named(String(server)) ? OUT_OF_ORDER : '';
+  }
+
+  #isAtRest(owner: Owner): boolean {
+    if (isDeleting(owner)) return false;
+    const resource = this.custody.resourceOf(owner);
+    const set = controllerOf(owner);
+    if (set) {
+      // A set's Machine that is anything less is for the health check to replace.
+      const hasSet = this.cluster.sets.all.some(({ metadata }) => metadata.uid === set.uid);
+      return hasSet && resource !== undefined && this.#isInService(owner, resource);
+    }
+    if (hasFailed(owner))
+      return resource !== undefined || !this.custody.everHeldBy(owner).some(isAlive);
+    if (resource) return this.#isInService(owner, resource);
+    const { reason } = settledOf(owner) ?? {};
+    if (reason === 'NotOwned') return this.#hasNamesake(owner);
+    const isOrphan =
+      owner.kind === 'Database' && !this.cloud.servers.named(String(valueOf(owner).server));
+    return isOrphan && reason === 'RelativeBusy';
+  }
+
+  #isInService(owner: Owner, resource: Resource): boolean {
+    const { id, state, revision } = resource;
+    const isAsAsked = state === 'running' && revision === valueOf(owner).revision;
+    if (!isAsAsked || !isHeld(owner) || shownId(owner) !== id) return false;
+    return isMachine(owner) ? this.#hasNode(owner, resource) : isReady(owner);
+  }
+
+  #hasNode(machine: Machine, instance: Resource): boolean {
+    const { id, place, isHung = false } = instance;
+    const { zone, balanced } = valueOf(machine);
+    const { status, reason } = settledOf(machine) ?? {};
+    const { phase, nodeRef } = machine.status ?? {};
     return (
-      hasFailed(machine) || (isShutOut && !hasInstance) || isInService(machine, cluster, cloud)
+      (place === zone ? status === 'True' : reason === 'ReplacementRequired') &&
+      machine.spec?.providerID === providerIdOf(instance) &&
+      (!balanced || this.cloud.members.has(id)) &&
+      (this.cluster.nodes.get(id) ? phase === 'Running' && nodeRef?.name === id : isHung)
     );
   }
-  // A set's Machine that is anything less is for the health check to replace.
-  const hasSet = cluster.sets.all.some(({ metadata }) => metadata.uid === owner.uid);
-  return hasSet && isInService(machine, cluster, cloud);
-}
 
-function isInService(machine: Machine, cluster: Cluster, cloud: ModelCloud): boolean {
-  const [instance] = cloud.ownedBy(cluster.ownerOf(machine));
-  if (instance?.state !== 'running' || instance.revision !== valueOf(machine).revision) {
-    return false;
+  #isFull(set: MachineSet): boolean {
+    const { metadata, spec, status } = set;
+    const members = this.cluster.machines.all.filter(
+      (machine) => controllerOf(machine)?.uid === metadata.uid,
+    );
+    const ready = members.filter((machine) => {
+      const node = this.cluster.nodes.get(machine.status?.nodeRef?.name ?? '');
+      return node?.status?.conditions?.[0]?.status === 'True';
+    });
+    const counts = [members.length, ready.length, status?.replicas, status?.readyReplicas ?? 0];
+    return !isDeleting(set) && counts.every((count) => count === spec?.replicas);
   }
-  const { status, reason } = settledOf(machine) ?? {};
-  const isMisplaced = instance.zone !== valueOf(machine).zone;
-  const { phase, nodeRef } = machine.status ?? {};
-  const hasNode = cluster.nodes.all.some(({ metadata }) => metadata.name === instance.id);
-  return (
-    (isMisplaced ? reason === 'ReplacementRequired' : status === 'True') &&
-    machine.spec?.providerID === providerIdOf(instance.id) &&
-    (hasNode ? phase === 'Running' && nodeRef?.name === instance.id : isHung(instance.id, cloud))
-  );
+
+  /** A stranger's resource, or one that an earlier object of this name has left. */
+  #hasNamesake(owner: Owner): boolean {
+    return this.cloud.resources.all.some(
+      (resource) =>
+        resource.name === owner.metadata.name &&
+        resource.sort !== 'host' &&
+        isAlive(resource) &&
+        !this.custody.holderOf(resource),
+    );
+  }
 }
 
-function isFull({ metadata, spec, status }: MachineSet, cluster: Cluster): boolean {
-  const members = cluster.machines.all.filter(
-    (machine) => controllerOf(machine)?.uid === metadata.uid,
-  );
-  const ready = members.filter((machine) => {
-    const name = machine.status?.nodeRef?.name;
-    const node = cluster.nodes.all.find((candidate) => candidate.metadata.name === name);
-    return node?.status?.conditions?.[0]?.status === 'True';
-  });
-  return [members.length, ready.length, status?.replicas, status?.readyReplicas ?? 0].every(
-    (count) => count === spec?.replicas,
-  );
-}
-
-function isHung(id: string, cloud: ModelCloud): boolean {
-  return cloud.find(id).isHung === true;
-}
-
-function wasMoved({ metadata }: Machine): boolean {
-  return metadata.annotations?.[MOVED] !== undefined;
-}
-
-function hasNamesake({ metadata }: Machine, cloud: ModelCloud): boolean {
-  return cloud.instances.some(({ listed }) => listed.name === metadata.name && !listed.token);
+function isReady(owner: Defined): boolean {
+  return settledOf(owner)?.status === 'True';
 }

@@ -1,20 +1,16 @@
-import {
-  CloudError,
-  findFailure,
-  messageOf,
-  networkFailure,
-  type Accepted,
-  type OperationStatus,
-} from '@cloud-actuator/core';
+import { CloudError, findFailure, messageOf, networkFailure } from '@cloud-actuator/core';
 import type { Referee } from '../checks/referee.js';
-import type { Listing, ModelCloud, Zone } from '../cloud/model-cloud.js';
-import type { CloudClient, Write } from '../cloud/provider.js';
+import type { ModelCloud } from '../cloud/model-cloud.js';
+import { describeWrite, type Endpoint, type Query, type Write } from '../cloud/requests.js';
 import { SECOND } from '../world/virtual-clock.js';
 import type { World } from '../world/world.js';
 import { exchange, type Sender } from './network.js';
 
+/** What proxies and portals send with the status 200. */
+const MALFORMED = ['<html>Please sign in</html>', '', {}, { status: 'ok' }];
+
 /** One manager's unreliable connection to the model cloud. */
-export class CloudLink implements CloudClient {
+export class CloudLink implements Endpoint {
   constructor(
     private readonly world: World,
     private readonly sender: Sender,
@@ -24,52 +20,50 @@ export class CloudLink implements CloudClient {
     private readonly onWrite: (write: Write) => void,
   ) {}
 
-  list(zone: Zone, signal: AbortSignal): Promise<Listing> {
-    this.referee.worked('cloud read', `list ${zone}`);
-    return this.#send(`list ${zone}`, signal, () => this.cloud.list(zone));
+  read(key: string, query: Query, signal: AbortSignal): Promise<unknown> {
+    const label = Object.values(query).join(' ');
+    const isOfMembers = query.verb === 'list members';
+    this.referee.worked(isOfMembers ? 'membership check' : 'cloud read', label);
+    const answer = this.#send(key, label, signal, () => this.cloud.read(query));
+    return isOfMembers ? this.sender.clock.beforeSending(answer) : answer;
   }
 
-  operation(id: string, signal: AbortSignal): Promise<OperationStatus> {
-    this.referee.worked('cloud read', `poll ${id}`);
-    return this.#send(`poll ${id}`, signal, () => this.cloud.operation(id));
-  }
-
-  async write(write: Write, signal: AbortSignal): Promise<Accepted> {
+  async write(key: string, write: Write, signal: AbortSignal): Promise<unknown> {
     signal.throwIfAborted();
     const { world, sender, referee } = this;
-    const label = describe(write);
+    const label = describeWrite(write);
     const sentAt = world.clock.now();
     world.trace.note(sender.name, `sends ${label}`);
     referee.worked('write', label);
-    referee.writeSent(sender.name, write, label);
+    const onLanding = referee.writeSent(sender, write);
     this.onWrite(write);
     try {
-      const accepted = await this.#send(label, signal, () => this.#apply(write, sentAt));
-      world.trace.note(sender.name, `hears that ${label} is accepted`);
-      return accepted;
+      const answer = await this.#send(key, label, signal, () => {
+        const accepted = this.cloud.write(write, sentAt);
+        onLanding(accepted);
+        return { accepted };
+      });
+      world.trace.note(sender.name, `hears of ${label}: ${JSON.stringify(answer)}`);
+      return answer;
     } catch (error) {
       world.trace.note(sender.name, `hears that ${label} failed: ${messageOf(error)}`);
       throw error;
     } finally {
-      referee.writeEnded(sender.name, write);
+      referee.writeEnded(sender, write);
     }
   }
 
-  #apply(write: Write, sentAt: number): Accepted {
-    switch (write.verb) {
-      case 'create':
-        return this.cloud.launch(write.launch, sentAt);
-      case 'update':
-        return this.cloud.revise(write.id, write.to);
-      case 'delete':
-        return this.cloud.terminate(write.id);
-    }
-  }
-
-  async #send<T>(label: string, signal: AbortSignal, work: () => T): Promise<T> {
-    const { world, sender } = this;
-    const serve = (): T => {
-      if (!world.faults.strikes('cloud-throttling', `${sender.name}'s ${label}`)) return work();
+  async #send(
+    key: string,
+    label: string,
+    signal: AbortSignal,
+    work: () => object,
+  ): Promise<unknown> {
+    const { world, sender, cloud } = this;
+    const victim = `${sender.name}'s ${label}`;
+    const carryOut = (): object => {
+      cloud.authenticate(key);
+      if (!world.faults.strikes('cloud-throttling', victim)) return work();
       throw new CloudError({
         reason: 'throttled',
         code: 'SlowDown',
@@ -78,21 +72,16 @@ export class CloudLink implements CloudClient {
         mayHaveTakenEffect: false,
       });
     };
+    const serve = (): unknown => {
+      const isProxied = world.clock.now() < cloud.proxiedUntil;
+      if (!isProxied && !world.faults.strikes('malformed-success', victim)) return carryOut();
+      if (sender.dice.chance(0.5)) carryOut();
+      return sender.dice.pick(MALFORMED);
+    };
     try {
       return await exchange(world, sender, { to: 'cloud', label, signal, serve });
     } catch (error) {
       throw new CloudError(findFailure(error) ?? networkFailure(error, signal));
     }
-  }
-}
-
-function describe(write: Write): string {
-  switch (write.verb) {
-    case 'create':
-      return `create ${write.launch.name} in ${write.zone} with token ${write.launch.token?.slice(0, 8) ?? ''}`;
-    case 'update':
-      return `update ${write.id} to revision ${write.to}`;
-    case 'delete':
-      return `delete ${write.id}`;
   }
 }

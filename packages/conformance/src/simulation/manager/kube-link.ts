@@ -16,8 +16,9 @@ import {
   type WatchOptions,
 } from '@cloud-actuator/core';
 import type { Referee } from '../checks/referee.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { World } from '../world/world.js';
-import { exchange, type Sender } from './network.js';
+import { exchange, reset, type Sender } from './network.js';
 
 /** One manager's unreliable connection to the API server. */
 export class KubeLink implements KubeApi {
@@ -26,19 +27,26 @@ export class KubeLink implements KubeApi {
   /** By kind: until when its watch events are held up. */
   readonly staleUntil = new Map<string, number>();
 
+  private readonly server: KubeApi;
+  readonly #rebuilds: number;
+
   constructor(
     private readonly world: World,
     private readonly sender: Sender,
-    private readonly server: KubeApi,
+    private readonly cluster: Cluster,
     private readonly referee: Referee,
-  ) {}
+  ) {
+    this.server = cluster.kube;
+    this.#rebuilds = cluster.rebuilds;
+  }
 
-  get<T extends KubeObject>(
+  async get<T extends KubeObject>(
     type: ResourceType<T>,
     name: ObjectName,
     options?: RequestOptions,
   ): Promise<T> {
-    return this.#send(`get ${type.kind} ${name.name}`, options, () => this.server.get(type, name));
+    const label = `get ${type.kind} ${name.name}`;
+    return this.#heard(await this.#send(label, options, () => this.server.get(type, name)));
   }
 
   list<T extends KubeObject>(type: ResourceType<T>, options?: ListOptions): Promise<Page<T>> {
@@ -54,9 +62,9 @@ export class KubeLink implements KubeApi {
     const victim = `${name}'s watch of ${type.kind}`;
     for await (const event of this.server.watch(type, options)) {
       const heldUntil = Math.max(this.cutUntil, this.staleUntil.get(type.kind) ?? 0);
-      const delayMs = Math.max(heldUntil - clock.now(), dice.between(1, 25));
+      const delayMs = Math.max(heldUntil - this.world.clock.now(), dice.between(1, 25));
       await new Promise<void>((resolve) => clock.after(delayMs, resolve));
-      if (faults.strikes('watch-break', victim)) throw new Error('The connection was reset');
+      if (faults.strikes('watch-break', victim)) throw reset();
       if (faults.strikes('watch-expiry', victim)) {
         throw new KubeError(410, 'Expired', 'too old resource version');
       }
@@ -74,26 +82,29 @@ export class KubeLink implements KubeApi {
     );
   }
 
-  patch<T extends KubeObject>(
+  async patch<T extends KubeObject>(
     type: ResourceType<T>,
     name: ObjectName,
     patch: object,
     options?: PatchOptions,
   ): Promise<T> {
     const verb = options?.subresource ? 'patch the status of' : 'patch';
-    return this.#write(verb, type, name, options, async () => {
+    const patched = await this.#write(verb, type, name, options, async () => {
       await this.#maybeGetInFirst(type, name);
       return this.server.patch(type, name, patch, options);
     });
+    return this.#heard(patched);
   }
 
   delete(type: ResourceType, name: ObjectName, options?: DeleteOptions): Promise<void> {
+    this.referee.deletionSent(type, name);
     return this.#write('delete', type, name, options, () =>
       this.server.delete(type, name, options),
     );
   }
 
   evict(pod: ObjectName, options?: DeleteOptions): Promise<void> {
+    this.referee.evictionSent(this.sender, pod);
     return this.#write('evict', { kind: 'Pod' }, pod, options, () =>
       this.server.evict(pod, options),
     );
@@ -105,6 +116,11 @@ export class KubeLink implements KubeApi {
     options?: RequestOptions,
   ): Promise<ResourceType | undefined> {
     return this.#send(`discover ${kind}`, options, () => this.server.discover(apiVersion, kind));
+  }
+
+  #heard<T extends KubeObject>(object: T): T {
+    this.referee.heard(this.sender, object);
+    return object;
   }
 
   /** A conflict is real: another writer changes the object just before the patch arrives. */
@@ -138,24 +154,34 @@ export class KubeLink implements KubeApi {
     });
   }
 
-  #send<T>(
+  async #send<T>(
     label: string,
     options: RequestOptions | undefined,
     serve: () => Promise<T>,
   ): Promise<T> {
     const { world, sender } = this;
     if (!label.includes(leaseType.kind)) this.referee.worked('Kubernetes read', label);
-    return exchange(world, sender, {
+    // The API server is down while etcd is restored, so no request spans that.
+    const rollbacks = this.cluster.rollbacks.length;
+    const checkConnection = (): void => {
+      if (this.cluster.rollbacks.length > rollbacks) throw reset();
+    };
+    const reply = await exchange(world, sender, {
       to: 'kube',
       label,
       signal: options?.signal,
       serve: () => {
-        if (world.clock.now() < this.cutUntil) throw new Error('No route to the API server');
+        checkConnection();
+        if (world.clock.now() < this.cutUntil || this.cluster.rebuilds > this.#rebuilds) {
+          throw Object.assign(new Error('No route to the API server'), { code: 'EHOSTUNREACH' });
+        }
         if (world.faults.strikes('kube-throttling', `${sender.name}'s ${label}`)) {
           throw new KubeError(429, 'TooManyRequests', 'Too many requests');
         }
         return serve();
       },
     });
+    checkConnection();
+    return reply;
   }
 }

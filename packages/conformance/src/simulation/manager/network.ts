@@ -1,13 +1,15 @@
-import type { Clock } from '@cloud-actuator/core';
 import type { Dice } from '../world/dice.js';
 import { SECOND } from '../world/virtual-clock.js';
 import type { World } from '../world/world.js';
+import type { ProcessClock } from './process-clock.js';
 
 /** One manager's process, as the links out of it know it. */
 export interface Sender {
   readonly name: string;
-  readonly clock: Clock;
+  readonly clock: ProcessClock;
   readonly dice: Dice;
+  /** How long it has waited for replies that were slow, in all. */
+  delayedMs: number;
 }
 
 export interface Request<T> {
@@ -28,6 +30,7 @@ interface Journey {
 
 /** Well within the model cloud's landing time. */
 const LATEST_LANDING_MS = 40 * SECOND;
+const SLOW_MS = SECOND / 2;
 
 /** Carries a request and its reply. Once sent, it lands even if its sender gives up or dies. */
 export function exchange<T>(world: World, sender: Sender, request: Request<T>): Promise<T> {
@@ -35,16 +38,19 @@ export function exchange<T>(world: World, sender: Sender, request: Request<T>): 
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const { thereMs, backMs, breaksAfterMs } = planJourney(world, sender, request);
+    const sentAt = world.clock.now();
     const abort = (): void => reject(asError(signal?.reason));
     signal?.addEventListener('abort', abort);
     const answer = (afterMs: number | undefined, settle: () => void): void => {
       if (afterMs === undefined) return;
       sender.clock.after(afterMs, () => {
         signal?.removeEventListener('abort', abort);
+        const tookMs = world.clock.now() - sentAt;
+        if (tookMs > SLOW_MS) sender.delayedMs += tookMs;
         settle();
       });
     };
-    answer(breaksAfterMs, () => reject(new Error('The connection was reset')));
+    answer(breaksAfterMs, () => reject(reset()));
     if (thereMs === undefined) return;
     world.clock.after(thereMs, () => {
       Promise.resolve()
@@ -79,6 +85,10 @@ function planJourney(
   return dice.chance(0.5)
     ? { thereMs: slow(), backMs: quick() }
     : { thereMs: quick(), backMs: slow() };
+}
+
+export function reset(): Error {
+  return Object.assign(new Error('The connection was reset'), { code: 'ECONNRESET' });
 }
 
 function asError(thrown: unknown): Error {

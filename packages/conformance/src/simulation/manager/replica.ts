@@ -2,8 +2,13 @@ import { createManager, type Logger, type Manager } from '@cloud-actuator/core';
 import { machineApiModule } from '@cloud-actuator/machine-api';
 import type { Referee } from '../checks/referee.js';
 import type { ModelCloud } from '../cloud/model-cloud.js';
-import { modelProviderModule, type Write } from '../cloud/provider.js';
-import { NAMESPACE, type Cluster } from '../world/cluster.js';
+import type { Write } from '../cloud/requests.js';
+import { SYSTEM_NAMESPACE, type Cluster } from '../cluster/cluster.js';
+import type { Credentials } from '../cluster/credentials.js';
+import type { Restores } from '../cluster/restores.js';
+import type { User } from '../cluster/user.js';
+import { modelModule } from '../provider/module.js';
+import type { Dice } from '../world/dice.js';
 import type { Trace } from '../world/trace.js';
 import { MINUTE, SECOND } from '../world/virtual-clock.js';
 import type { World } from '../world/world.js';
@@ -16,6 +21,9 @@ export interface Surroundings {
   readonly cluster: Cluster;
   readonly cloud: ModelCloud;
   readonly referee: Referee;
+  readonly user: User;
+  readonly credentials: Credentials;
+  readonly restores: Restores;
 }
 
 export interface Supervisor {
@@ -23,7 +31,7 @@ export interface Supervisor {
   onWrite(replica: Replica, write: Write): void;
 }
 
-interface Process {
+export interface Process {
   readonly name: string;
   readonly clock: ProcessClock;
   readonly kube: KubeLink;
@@ -49,22 +57,26 @@ export class Replica {
   start(): void {
     const { world, cluster, cloud, referee } = this.surroundings;
     const name = this.supervisor.nextName();
-    const sender = { name, clock: new ProcessClock(world.clock), dice: world.dice.fork(name) };
-    const kube = new KubeLink(world, sender, cluster.kube, referee);
+    const clock = new ProcessClock(world.clock);
+    const sender = { name, clock, dice: world.dice.fork(name), delayedMs: 0 };
+    if (world.faults.includes('clock-skew')) {
+      world.faults.count('clock-skew', `${name}, ${stepClock(clock, sender.dice)}`);
+    }
+    const kube = new KubeLink(world, sender, cluster, referee);
     const client = new CloudLink(world, sender, cloud, referee, (write) =>
       this.supervisor.onWrite(this, write),
     );
     const manager = createManager({
-      modules: [machineApiModule(), modelProviderModule(client)],
+      modules: [machineApiModule(), modelModule(client)],
       kube,
-      clock: sender.clock,
+      clock,
       random: sender.dice.fork('product'),
       logger: tracingLogger(world.trace, name),
-      leaderElection: { namespace: NAMESPACE, leaseMs: LEASE_MS },
+      leaderElection: { namespace: SYSTEM_NAMESPACE, leaseMs: LEASE_MS },
       createTimeoutMs: CREATE_TIMEOUT_MS,
       maxConcurrentReconciles: sender.dice.pick([2, 50]),
     });
-    const process = (this.process = { ...sender, kube, manager });
+    const process = (this.process = { name, clock, kube, manager });
     world.trace.note(name, 'starts');
     manager.start().catch((error: unknown) => world.trace.note(name, String(error)));
     void manager.stopped.then(() => this.kill(process));
@@ -79,6 +91,14 @@ export class Replica {
     this.process = undefined;
     clock.after(dice.between(SECOND, 10 * SECOND), () => this.start());
   }
+}
+
+/** Sets the wall clock forward or back, by seconds, minutes or up to an hour. Says by how much. */
+export function stepClock(clock: ProcessClock, dice: Dice): string {
+  const most = dice.pick([30, 600, 3600]) ?? 0;
+  const seconds = dice.between(-most, most);
+  clock.stepWallClock(seconds * SECOND);
+  return `by ${seconds} s`;
 }
 
 /** Warnings become Events, and the rest shows in the calls, so only errors are traced. */

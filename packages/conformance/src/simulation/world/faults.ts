@@ -17,6 +17,7 @@ const CHANCES = {
   'cloud-late-landing': 0.25,
   'cloud-throttling': 0.15,
   'cloud-conflict': 0.15,
+  'malformed-success': 0.15,
   'late-visibility': 0.8,
   flicker: 0.3,
   'refused-create': 0.3,
@@ -25,6 +26,8 @@ const CHANCES = {
   'forgotten-operation': 0.3,
   'crash-in-flight': 0.2,
   'deletion-in-flight': 0.25,
+  'replace-in-flight': 0.25,
+  'stranger-in-flight': 0.15,
 } as const;
 
 /** Faults that come at a time of their own. */
@@ -33,28 +36,46 @@ export const INCIDENTS = [
   'handover',
   'freeze',
   'partition',
+  'clock-step',
   'stale-cache',
-  'busy-instance',
+  'proxy',
+  'busy-resource',
   'busy-parent',
   'stockout',
   'stranger',
+  'namesake',
   'vanishing',
+  'breakdown',
   'hung-node',
   'creation',
   'edit',
   'invalid-edit',
   'move',
   'pause',
+  'policy',
+  'adoption',
+  'replace',
+  'replace-elsewhere',
   'scaling',
   'deletion',
   'set-deletion',
+  'foreground-deletion',
+  'rotation',
+  'namespace-deletion',
+  'etcd-rollback',
+  'backup-restore',
 ] as const;
 
 export type Mishap = keyof typeof CHANCES;
 export type Incident = (typeof INCIDENTS)[number];
-export type Fault = Mishap | Incident;
+/** Skew is there from the start of each process, in the seeds that have it. */
+export type Fault = Mishap | Incident | 'clock-skew';
 
-export const FAULTS: readonly Fault[] = [...(Object.keys(CHANCES) as Mishap[]), ...INCIDENTS];
+export const FAULTS: readonly Fault[] = [
+  ...(Object.keys(CHANCES) as Mishap[]),
+  ...INCIDENTS,
+  'clock-skew',
+];
 
 /**
  * Decides which faults strike. Each seed leaves some kinds out altogether, since with all of them on

@@ -10,6 +10,7 @@ export type Rule =
   | 'never idle work'
   | 'one leader'
   | 'orderly deletion'
+  | 'policies hold'
   | 'settles';
 
 export interface Violation {

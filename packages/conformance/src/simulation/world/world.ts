@@ -17,3 +17,16 @@ export function createWorld(seed: number): World {
   const trace = new Trace(clock);
   return { clock, dice, trace, faults: new Faults(dice.fork('faults'), trace) };
 }
+
+/** Gives a function that asks for `work` to be done in `ms`, once for any number of requests. */
+export function soon({ clock }: World, ms: number, work: () => unknown): () => void {
+  let isDue = false;
+  return () => {
+    if (isDue) return;
+    isDue = true;
+    clock.after(ms, () => {
+      isDue = false;
+      work();
+    });
+  };
+}

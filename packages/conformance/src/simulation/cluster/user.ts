@@ -1,0 +1,221 @@
+import {
+  ADOPT_ANNOTATION,
+  PAUSED_ANNOTATION,
+  POLICY_ANNOTATION,
+  wishesOf,
+  type KubeObject,
+  type ResourceType,
+} from '@cloud-actuator/core';
+import { Labels, type Machine, type MachineSet } from '@cloud-actuator/machine-api';
+import { ZONES } from '../cloud/instances.js';
+import { SECRET_NAME } from '../provider/account.js';
+import type { Dice } from '../world/dice.js';
+import { NAMESPACE, type Cluster } from './cluster.js';
+import type { Mirror } from './mirror.js';
+import { identityOf, isMachine, MOVED, nameOf, send, valueOf, type Owner } from './objects.js';
+
+/** Few, so that a name is often used again soon after its object has gone. */
+const MACHINE_NAMES = ['ada', 'bob', 'cyd'];
+const SET_NAMES = ['web', 'db'];
+export const SERVER_NAMES = ['sun', 'moon'];
+const DATABASE_NAMES = ['sun-a', 'sun-b', 'moon-a'];
+export const CLUSTER_ID = 'demo';
+const CLUSTER_LABEL = { [Labels.cluster]: CLUSTER_ID };
+
+/** What is in the user's own manifests. */
+const OWN_ANNOTATIONS = [PAUSED_ANNOTATION, POLICY_ANNOTATION, ADOPT_ANNOTATION];
+const OWN_LABELS: readonly string[] = [Labels.cluster, Labels.set];
+
+interface Edit {
+  readonly spec?: object;
+  readonly labels?: object;
+  readonly annotations?: object;
+  readonly finalizers?: null;
+  readonly ownerReferences?: null;
+}
+
+/** Someone with kubectl. Each method says what it did, or `undefined` if there was nothing to do. */
+export class User {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly dice: Dice,
+  ) {}
+
+  /** What a new namespace begins with. */
+  populate(): void {
+    this.addHealthCheck();
+    this.addSet();
+    this.addMachine();
+    this.addServer('sun');
+    this.addDatabase('sun-a');
+  }
+
+  addHealthCheck(): void {
+    this.#create(this.cluster.checks.type, 'check', {
+      selector: { matchExpressions: [{ key: Labels.set, operator: 'Exists' }] },
+      unhealthyConditions: [{ type: 'Ready', status: 'Unknown', timeout: '40s' }],
+      nodeStartupTimeout: '4m',
+    });
+  }
+
+  addMachine(name = this.#freeName(MACHINE_NAMES, this.cluster.machines)): string | undefined {
+    const hooks = this.dice.chance(0.2) ? [{ name: 'backup', owner: 'someone' }] : undefined;
+    const spec = { ...this.#machineSpec(), lifecycleHooks: hooks && { preTerminate: hooks } };
+    return this.#create(this.cluster.machines.type, name, spec);
+  }
+
+  addSet(name = this.#freeName(SET_NAMES, this.cluster.sets)): string | undefined {
+    const labels = { ...CLUSTER_LABEL, [Labels.set]: name };
+    return this.#create(this.cluster.sets.type, name, {
+      replicas: this.dice.between(1, 2),
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: this.#machineSpec() },
+    });
+  }
+
+  addServer(name = this.#freeName(SERVER_NAMES, this.cluster.servers)): string | undefined {
+    return this.#create(this.cluster.servers.type, name, definedSpec(name));
+  }
+
+  addDatabase(name = this.#freeName(DATABASE_NAMES, this.cluster.databases)): string | undefined {
+    return this.#create(this.cluster.databases.type, name, definedSpec(name?.split('-')[0]));
+  }
+
+  /** Revisions only rise, so each names one edit. */
+  edit(owner: Owner): string {
+    const revision = Number(valueOf(owner).revision) + 1;
+    return this.#patch(owner, { spec: isMachine(owner) ? withValue({ revision }) : { revision } });
+  }
+
+  spoil(machine: Machine): string {
+    return this.#patch(machine, moveTo('nowhere'));
+  }
+
+  move(machine: Machine): string {
+    return this.#patch(machine, moveTo(otherZone(machine)));
+  }
+
+  togglePause(object: KubeObject): string {
+    const paused = wishesOf(object).paused ? null : 'true';
+    return this.#patch(object, { annotations: { [PAUSED_ANNOTATION]: paused } });
+  }
+
+  changePolicy(object: KubeObject): string {
+    const others = ['manage', 'observe', 'orphan-on-delete'].filter(
+      (policy) => policy !== wishesOf(object).policy,
+    );
+    return this.#patch(object, { annotations: { [POLICY_ANNOTATION]: this.dice.pick(others) } });
+  }
+
+  adopt(owner: Owner): string {
+    return this.#patch(owner, { annotations: { [ADOPT_ANNOTATION]: 'true' } });
+  }
+
+  scale(set: MachineSet): string {
+    return this.#patch(set, { spec: { replicas: this.dice.between(0, 3) } });
+  }
+
+  /** `kubectl replace`: all goes that is not in the manifest, but for the uid and the status. */
+  replace(object: KubeObject, change: Edit = {}): string {
+    const { annotations = {}, labels = {} } = object.metadata;
+    const isOwn = (key: string): boolean =>
+      OWN_ANNOTATIONS.includes(key) || key.startsWith('example.com/');
+    this.cluster.stripped.add(identityOf(object));
+    this.#patch(object, {
+      spec: { ...(isMachine(object) && { providerID: null }), ...change.spec },
+      labels: { ...dropping(labels, (key) => OWN_LABELS.includes(key)), ...change.labels },
+      annotations: { ...dropping(annotations, isOwn), ...change.annotations },
+      finalizers: null,
+      ownerReferences: null,
+    });
+    return `${nameOf(object)} ${JSON.stringify(change)}`;
+  }
+
+  /** With another zone, or another cluster label unless that would take it out of its set. */
+  replaceElsewhere(machine: Machine): string {
+    const { labels = {} } = machine.metadata;
+    if (Labels.set in labels || this.dice.chance(0.5)) {
+      return this.replace(machine, moveTo(otherZone(machine)));
+    }
+    const cluster = labels[Labels.cluster] === CLUSTER_ID ? 'renamed' : CLUSTER_ID;
+    return this.replace(machine, {
+      labels: { [Labels.cluster]: cluster },
+      annotations: { [MOVED]: 'true' },
+    });
+  }
+
+  delete(object: KubeObject): string {
+    send(this.cluster.kube.delete(this.cluster.typeOf(object), object.metadata));
+    return nameOf(object);
+  }
+
+  /** The API server does it by adding this finalizer. */
+  deleteInForeground(set: MachineSet): string {
+    const { metadata } = set;
+    const finalizers = [...(metadata.finalizers ?? []), 'foregroundDeletion'];
+    send(this.cluster.kube.patch(this.cluster.sets.type, metadata, { metadata: { finalizers } }));
+    return this.delete(set);
+  }
+
+  /** Takes back everything of the user's own that holds an object up. */
+  relent(): void {
+    for (const object of [...this.cluster.sets.all, ...this.cluster.owners]) {
+      const { paused, policy } = wishesOf(object);
+      const annotations = {
+        ...(paused && { [PAUSED_ANNOTATION]: null }),
+        ...(policy === 'observe' && { [POLICY_ANNOTATION]: 'orphan-on-delete' }),
+      };
+      if (Object.keys(annotations).length > 0) this.#patch(object, { annotations });
+    }
+    for (const machine of this.cluster.machines.all) {
+      const cure = valueOf(machine).zone === 'nowhere' ? withValue({ zone: 'flat' }) : {};
+      this.#patch(machine, { spec: { ...cure, lifecycleHooks: null } });
+    }
+  }
+
+  #machineSpec(): object {
+    const { dice } = this;
+    const [dedicated, balanced] = [dice.chance(0.3), dice.chance(0.3)];
+    return withValue({ zone: dice.pick(ZONES), revision: 1, dedicated, balanced });
+  }
+
+  #freeName(names: readonly string[], taken: Pick<Mirror<KubeObject>, 'get'>): string | undefined {
+    return this.dice.pick(names.filter((name) => !taken.get(name)));
+  }
+
+  #create(type: ResourceType, name: string | undefined, spec: object): string | undefined {
+    if (name === undefined) return undefined;
+    const { apiVersion, kind } = type;
+    const metadata = { namespace: NAMESPACE, name, labels: CLUSTER_LABEL };
+    const object = { apiVersion, kind, metadata, spec };
+    send(this.cluster.kube.create(type, object));
+    return nameOf(object);
+  }
+
+  #patch(object: KubeObject, { spec, ...metadata }: Edit): string {
+    send(this.cluster.kube.patch(this.cluster.typeOf(object), object.metadata, { metadata, spec }));
+    return `${nameOf(object)} ${JSON.stringify({ ...spec, ...metadata.annotations })}`;
+  }
+}
+
+function withValue(value: Record<string, unknown>): object {
+  return { providerSpec: { value } };
+}
+
+function definedSpec(server: string | undefined): object {
+  return { server, revision: 1, credentialsSecret: SECRET_NAME };
+}
+
+function moveTo(zone: string | undefined): Edit {
+  return { spec: withValue({ zone }), annotations: { [MOVED]: 'true' } };
+}
+
+function otherZone(machine: Machine): string | undefined {
+  return ZONES.find((zone) => zone !== valueOf(machine).zone);
+}
+
+/** The merge patch that removes every key but those that are kept. */
+function dropping(entries: object, isKept: (key: string) => boolean): object {
+  const dropped = Object.keys(entries).filter((key) => !isKept(key));
+  return Object.fromEntries(dropped.map((key) => [key, null]));
+}

@@ -1,0 +1,133 @@
+// The model cloud's instances, as Machines.
+import type {
+  Accepted,
+  Actuator,
+  Attempt,
+  Call,
+  Observation,
+  Read,
+  Relative,
+  Target,
+} from '@cloud-actuator/core';
+import {
+  decodeProviderSpec,
+  type Instance,
+  type InstanceSpec,
+  type MachineProvider,
+  type Placement,
+} from '@cloud-actuator/machine-api';
+import { z } from 'zod';
+import { POOL_BUSY, ZONES, type Zone } from '../cloud/instances.js';
+import { isAlive } from '../cloud/resources.js';
+import { LATEST_SHOWING_MS, NO_INSTANCE, SECRET_NAME, stateOf } from './account.js';
+import type { Accounts, Listed, Listing } from './account.js';
+import { ModelActuator } from './actuator.js';
+import { dedicatedHost, hostIdIn, ModelDependents } from './dependents.js';
+
+const providerSpecSchema = z.object({
+  zone: z.enum(ZONES),
+  revision: z.int(),
+  dedicated: z.boolean(),
+  balanced: z.boolean(),
+});
+
+type Spec = InstanceSpec & z.infer<typeof providerSpecSchema>;
+type State = Instance & Pick<Listed, 'id' | 'revision' | 'hostId'>;
+
+export function providerIdOf({ place, id }: Pick<Listed, 'place' | 'id'>): string {
+  return `model:///${place}/${id}`;
+}
+
+export function machineProvider(accounts: Accounts): MachineProvider<Spec, State, Zone> {
+  return {
+    name: 'model',
+    specKind: 'ModelProviderSpec',
+    specGroups: [],
+    createdCondition: 'MachineCreated',
+    actuator: new InstanceActuator(accounts),
+    decode: (value) => {
+      const { spec } = decodeProviderSpec(providerSpecSchema, value);
+      return { ...spec, credentialsSecret: SECRET_NAME, placement: placementIn(spec.zone) };
+    },
+    inherited: ({ spec, status }) => {
+      const location = ZONES.find((zone) => spec?.providerID?.startsWith(`model:///${zone}/`));
+      const hostId = hostIdIn(status?.providerStatus);
+      return location && { location, dependents: hostId ? [dedicatedHost(hostId)] : undefined };
+    },
+  };
+}
+
+class InstanceActuator extends ModelActuator implements Actuator<Spec, State, Zone> {
+  readonly locationSchema = z.enum(ZONES);
+  readonly flickerMs = LATEST_SHOWING_MS;
+  readonly dependents = new ModelDependents(this.accounts);
+
+  locate(_call: Call, { zone }: Spec): Promise<Zone> {
+    return Promise.resolve(zone);
+  }
+
+  family(zone: Zone): string | undefined {
+    return zone === 'pooled' ? zone : undefined;
+  }
+
+  async observe(target: Target<Zone>, read: Read): Promise<Observation<State>> {
+    const { list, direct } = (await this.accounts(target)).zones[target.location];
+    const { name } = target.object;
+    const listing = read.direct
+      ? await direct.call(name, target.signal)
+      : (list.read(name, read)?.item ?? list.read(NO_INSTANCE, read)?.item);
+    return listing ? observationOf(target, listing, !read.direct) : { phase: 'pending' };
+  }
+
+  create(target: Target<Zone>, { revision }: Spec, { token }: Attempt): Promise<Accepted> {
+    const { object, location: place, marks, attached } = target;
+    const hostId = attached.map(hostIdIn).find((id) => id !== undefined);
+    return this.write(target, {
+      verb: 'create',
+      order: { sort: 'instance', name: object.name, place, marks, token, revision, hostId },
+    });
+  }
+
+  fixedFields({ zone }: Spec): Record<string, unknown> {
+    return { zone };
+  }
+}
+
+function observationOf(
+  { location, marks, id, attempt }: Target<Zone>,
+  { resources, isPoolBusy }: Listing,
+  shared: boolean,
+): Observation<State> {
+  const pool: Relative = isPoolBusy
+    ? { name: 'the pool', phase: 'busy', providerState: POOL_BUSY }
+    : { name: 'the pool', phase: 'ready', providerState: 'Ready' };
+  const common = { shared, relatives: location === 'pooled' ? [pool] : [] };
+  const isKnown = (instance: Listed): boolean =>
+    instance.id === id || (attempt !== undefined && instance.token === attempt);
+  const isMarked = ({ marks: { owner, cluster } }: Listed): boolean =>
+    owner === marks.owner && cluster === marks.cluster;
+  const cause = resources.find(isKnown)?.cause;
+  const alive = resources.filter(isAlive);
+  // The end of our own instance matters more than a stranger that has its name.
+  const found = alive.find(isKnown) ?? alive.find(isMarked) ?? (cause ? undefined : alive[0]);
+  if (!found) return { ...common, phase: 'absent', cause };
+  const { revision, hostId } = found;
+  return {
+    ...common,
+    ...stateOf(found),
+    id: found.id,
+    marks: found.marks,
+    state: {
+      ...{ id: found.id, revision, hostId },
+      instanceId: found.id,
+      providerId: providerIdOf(found),
+      placement: placementIn(location),
+      addresses: [{ type: 'InternalDNS', address: `${found.id}.internal` }],
+      details: { hostId },
+    },
+  };
+}
+
+function placementIn(zone: Zone): Placement {
+  return { region: 'model', zone, instanceType: 'small' };
+}
