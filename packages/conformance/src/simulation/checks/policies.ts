@@ -26,7 +26,8 @@ export class Policies {
   /** Whether the object may go and leave its resource in the cloud. */
   mayLeave(owner: Owner): boolean {
     const set = this.#sets.get(this.#collectedFrom(owner) ?? controllerOf(owner)?.uid);
-    return keepsResources(owner) || (set !== undefined && isDeleting(set) && keepsResources(set));
+    const isGoing = set && (isDeleting(set) || this.cluster.namespaceState !== 'active');
+    return keepsResources(owner) || (isGoing === true && keepsResources(set));
   }
 
   /** Why the resource of an object that is being deleted must stay, if it must. */
