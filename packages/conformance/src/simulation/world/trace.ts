@@ -18,6 +18,9 @@ export interface Violation {
   readonly detail: string;
 }
 
+/** Several times the longest run that ends well. */
+const MOST_LINES = 6000;
+
 /** What happened in a run, up to the first broken rule. */
 export class Trace {
   readonly lines: string[] = [];
@@ -33,6 +36,7 @@ export class Trace {
     if (this.violation) return;
     const seconds = ((this.#clock.now() - EPOCH) / SECOND).toFixed(3);
     this.lines.push(`${seconds.padStart(9)}  ${actor.padEnd(10)} ${text}`);
+    if (this.lines.length === MOST_LINES) this.violate('never idle work', 'The work does not end');
   }
 
   violate(rule: Rule, detail: string): void {

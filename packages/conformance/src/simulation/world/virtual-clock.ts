@@ -6,6 +6,9 @@ interface Timer {
   readonly callback: () => void;
 }
 
+/** Far more than any honest work takes in one instant. */
+const MOST_TURNS = 5000;
+
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const EPOCH = Date.UTC(2030, 0, 1);
@@ -58,6 +61,9 @@ export class VirtualClock implements Clock {
 
 /** Controllers and batchers yield with `setImmediate`, so emptying the microtasks is not enough. */
 async function comeToRest(): Promise<void> {
-  do await nextTurn();
-  while (process.getActiveResourcesInfo().includes('Immediate'));
+  for (let turns = 0; turns < MOST_TURNS; turns++) {
+    await nextTurn();
+    if (!process.getActiveResourcesInfo().includes('Immediate')) return;
+  }
+  throw new Error('Something runs again and again, and never waits');
 }
