@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
-import semver from 'semver';
 import ts from 'typescript';
 import { manifestIn, packages, ROOT } from '../../scripts/packages.js';
 
@@ -14,6 +13,9 @@ function needsOf({ dependencies, peerDependencies, peerDependenciesMeta }) {
     ([name]) => !peerDependenciesMeta?.[name]?.optional,
   );
 }
+
+const ourPeersOf = ({ peerDependenciesMeta = {} }) =>
+  Object.keys(peerDependenciesMeta).filter(isOurs);
 
 /** The packages that a package's built code and declarations import. */
 function importsOf(folder) {
@@ -39,16 +41,13 @@ describe.each(packages)('$manifest.name', ({ folder, manifest }) => {
   test('declares what it imports, and nothing else', () => {
     const used = [...importsOf(folder), ...(ALSO_NEEDED[manifest.name] ?? [])];
 
-    expect(new Set(needsOf(manifest).map(([name]) => name))).toEqual(new Set(used));
+    expect(new Set([...needsOf(manifest).map(([name]) => name), ...ourPeersOf(manifest)])).toEqual(
+      new Set(used),
+    );
   });
 
-  test('accepts the present version of our other packages', () => {
-    const versionOf = (name) => packages.find((it) => it.manifest.name === name).manifest.version;
-    const outdated = needsOf(manifest).filter(
-      ([name, range]) => isOurs(name) && !semver.satisfies(versionOf(name), range),
-    );
-
-    expect(outdated).toEqual([]);
+  test('has the one version that our packages check each other for', () => {
+    expect(manifest.version).toBe(packages[0].manifest.version);
   });
 
   test("has the project's licence", () => {
@@ -60,7 +59,7 @@ test("the root's dependencies, which a Git install gets, are the packages' third
   const specs = (entries) => new Set(entries.map(([name, range]) => `${name}@${range}`));
   const needed = packages.flatMap(({ manifest }) => needsOf(manifest));
 
-  expect(specs(needsOf(manifestIn(ROOT)))).toEqual(specs(needed.filter(([name]) => !isOurs(name))));
+  expect(specs(needsOf(manifestIn(ROOT)))).toEqual(specs(needed));
 });
 
 test('the lockfile names no registry', () => {

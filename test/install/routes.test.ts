@@ -116,16 +116,15 @@ test.concurrent.each([
   expect(project.lookups).toEqual([]);
 });
 
-test.concurrent(
-  'a peer that is left out is looked for, and the registry of these tests sees it',
-  async () => {
-    const project = new Project(join(scratch, 'without-core'));
-    const install = project.install('--package-lock-only', ...(await tarballsOf('provider-azure')));
+test.concurrent('a peer that is left out is named, and no registry is asked for it', async () => {
+  const project = new Project(join(scratch, 'without-machine-api'));
+  const install = project.install(...(await tarballsOf('core', 'sandbox', 'conformance')));
 
-    await expect(install).rejects.toThrow('404');
-    expect(project.lookups).toContain('@cloud-actuator/core');
-  },
-);
+  await expect(install).rejects.toThrow(
+    'needs @cloud-actuator/machine-api, which is not installed',
+  );
+  expect(project.lookups).toEqual([]);
+});
 
 test.concurrent('the tarballs share one copy of each peer', async () => {
   const locked = (await fromTarballs()).lockedPackages();

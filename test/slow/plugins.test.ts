@@ -228,6 +228,12 @@ test.each([
     }),
     /plugin \.\/p: It needs @cloud-actuator\/core \^99\.0\.0, and this is \d/,
   ],
+  [
+    'a plugin whose engines name another version',
+    './p',
+    packaged({ exports: './lib/index.js', engines: { 'cloud-actuator': '^99.0.0' } }),
+    /It needs cloud-actuator \^99\.0\.0/,
+  ],
 ])('%s gives one line and exit 1', async (_what, specifier, files, message) => {
   const { code, stdout, stderr } = await command(folderWith(files), 'crds', '--plugin', specifier);
   expect({ code, stdout }).toEqual({ code: 1, stdout: '' });

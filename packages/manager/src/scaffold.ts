@@ -9,6 +9,7 @@ import { packageAround, type Package } from './plugins/locate.js';
 import { VERSION } from './version.js';
 
 const TEMPLATE = fileURLToPath(new URL('../template', import.meta.url));
+const CHECK_PEERS = `node -e "require('@cloud-actuator/core/check-peers')"`;
 const TOOLS = { '@types/node': '^20.19.0', typescript: '^6.0.3' };
 
 /** By path. */
@@ -49,11 +50,17 @@ function manifestFor(name: string): object {
     type: 'module',
     exports: './dist/src/index.js',
     files: ['dist/src'],
-    scripts: { build: 'tsc', test: 'tsc && node --test dist/test/conformance.test.js' },
-    peerDependencies: {
-      '@cloud-actuator/core': `^${VERSION}`,
-      '@cloud-actuator/machine-api': `^${VERSION}`,
-      ...Object.fromEntries(shared.map(([each, version]) => [each, `^${version}`])),
+    engines: { 'cloud-actuator': `^${VERSION}` },
+    scripts: {
+      postinstall: CHECK_PEERS,
+      build: 'tsc',
+      test: 'tsc && node --test dist/test/conformance.test.js',
+    },
+    peerDependencies: Object.fromEntries(shared.map(([each, version]) => [each, `^${version}`])),
+    // npm would look in a registry for any of ours that `peerDependencies` named.
+    peerDependenciesMeta: {
+      '@cloud-actuator/core': { optional: true },
+      '@cloud-actuator/machine-api': { optional: true },
     },
     devDependencies: { ...Object.fromEntries([...links, ...shared]), ...TOOLS },
   };

@@ -21,12 +21,12 @@ export async function loadPlugin(specifier: string): Promise<ContainerModule> {
 
 /** Our packages share one version. */
 function checkVersions(manifest: unknown): void {
-  const needs = ['peerDependencies', 'dependencies'].flatMap(
+  const needs = ['engines', 'peerDependencies', 'dependencies'].flatMap(
     (list) => Object.entries(propertyOf(manifest, list) ?? {}) as [string, unknown][],
   );
   for (const [name, range] of needs) {
     if (
-      !name.startsWith('@cloud-actuator/') ||
+      !(name === 'cloud-actuator' || name.startsWith('@cloud-actuator/')) ||
       typeof range !== 'string' ||
       !semver.validRange(range)
     ) {
