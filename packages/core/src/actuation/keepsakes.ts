@@ -11,11 +11,15 @@ import type { ResourceRecord } from './record/record.js';
 
 const NOTE_LABEL = 'cloud-actuator.dev/left-on-purpose';
 const COPY_LABEL = 'cloud-actuator.dev/left-on-purpose-copy';
+/** On a note whose copy was written with it. */
+const COPIED_ANNOTATION = 'cloud-actuator.dev/copied';
 /** The marker says since when no note can have been lost. */
 const MARKER_LABEL = 'cloud-actuator.dev/notes-kept';
 const MARKER_NAME = 'cloud-actuator-notes';
 /** The API server refuses to delete this namespace. */
 const PERMANENT_NAMESPACE = 'kube-system';
+/** Keeps the marker well under a ConfigMap's 1 MiB. */
+const MOST_NAMES = 10_000;
 const BACKOFF: Backoff = { firstMs: 1000, longestMs: 5 * 60_000 };
 
 type ConfigMap = KubeObject & { data?: Record<string, string> };
@@ -64,13 +68,15 @@ export class Keepsakes {
     const data = { object: `${kind} ${keyOf(metadata)}`, owner, ...(id !== undefined && { id }) };
     const note = configMap(this.#namespace, name, NOTE_LABEL, data);
     try {
+      const isCopied = await ifAllowed(this.#create(copyOf(note), signal));
+      if (isCopied) note.metadata.annotations = { [COPIED_ANNOTATION]: 'true' };
       const isNoted = await this.#create(note, signal).catch((error: unknown) => {
         if (refusedWith(error, 404) || messageOf(error).includes('is being terminated')) {
           return false;
         }
         throw error;
       });
-      return (await ifAllowed(this.#create(copyOf(note), signal))) ?? isNoted;
+      return isCopied ?? isNoted;
     } catch (error) {
       throw refusal(
         'unavailable',
@@ -88,7 +94,9 @@ export class Keepsakes {
         log.info(
           `The notes of resources left on purpose cannot be copied to ${PERMANENT_NAMESPACE}. If the namespace ${this.#namespace} is deleted, older orphans must be deleted by id`,
         );
-        await ifAllowed(this.#mark(this.#namespace, {}, shutdown));
+        const marker = configMap(this.#namespace, MARKER_NAME, MARKER_LABEL, {});
+        if (!(await this.#stored(marker, shutdown)))
+          await ifAllowed(this.#create(marker, shutdown));
         return;
       } catch (error) {
         log.debug('Cannot copy the notes yet', { error: messageOf(error) });
@@ -104,16 +112,25 @@ export class Keepsakes {
       labelSelector: NOTE_LABEL,
       signal,
     });
-    for (const note of items) await this.#create(copyOf(note), signal);
+    const marker = configMap(PERMANENT_NAMESPACE, MARKER_NAME, MARKER_LABEL, {});
+    const stored = await this.#stored(marker, signal);
+    // The copies cannot be read with the manager's rights, and a restart should cost no write.
+    const known = new Set(stored?.data?.copied?.split(' '));
+    const due = items.filter(
+      ({ metadata }) => !known.has(metadata.name) && !metadata.annotations?.[COPIED_ANNOTATION],
+    );
+    for (const note of due) await this.#create(copyOf(note), signal);
+    if (stored) return true;
+
     // After the list, which is complete only if the namespace was still whole by then.
     const since = Math.min(await intactSince(this.#kube, namespace, items, signal), clock.now());
-    return this.#mark(PERMANENT_NAMESPACE, { since: timestamp(since) }, signal);
+    const copied = due.slice(0, MOST_NAMES).map(({ metadata }) => metadata.name);
+    const data = { since: timestamp(since), copied: copied.join(' ') };
+    return this.#create({ ...marker, data }, signal);
   }
 
-  async #mark(namespace: string, data: Record<string, string>, signal: AbortSignal): Promise<true> {
-    const marker = configMap(namespace, MARKER_NAME, MARKER_LABEL, data);
-    const stored = await ifAllowed(this.#kube.get(configMapType, marker.metadata, { signal }));
-    return stored ? true : this.#create(marker, signal);
+  #stored({ metadata }: ConfigMap, signal: AbortSignal): Promise<ConfigMap | undefined> {
+    return ifAllowed(this.#kube.get(configMapType, metadata, { signal }));
   }
 
   async #create(object: ConfigMap, signal: AbortSignal): Promise<true> {

@@ -136,10 +136,11 @@ function requireAllFound(found: readonly Orphan[], { id: named = [] }: OrphansFl
 }
 
 function whySpared(
-  { wasLeftOnPurpose, whyKeep, createdAt = Infinity }: Orphan,
+  { wasLeftOnPurpose, whyKeep, marks, createdAt = Infinity }: Orphan,
   { id, minAge, delete: isDeleting }: OrphansFlags,
 ): string | undefined {
-  if (id === undefined && whyKeep !== undefined && (wasLeftOnPurpose || isDeleting)) return whyKeep;
+  const isWanted = wasLeftOnPurpose || marks.standalone === true;
+  if (id === undefined && whyKeep !== undefined && (isWanted || isDeleting)) return whyKeep;
   return minAge !== undefined && Date.now() - createdAt < minAge
     ? 'it is younger than --min-age'
     : undefined;

@@ -74,6 +74,7 @@ export class Census {
   whyKeep(marked: Marked): string | undefined {
     const { marks, createdAt = -Infinity } = marked;
     if (this.wasLeftOnPurpose(marked)) return 'it was left on purpose';
+    if (marks.standalone) return 'it was made by "machine create", and needs no object';
     if (marks.cluster === undefined) return undefined;
     if (!this.clusterIds.has(marks.cluster)) {
       return 'no object in this cluster has its cluster id, so another cluster may manage it';

@@ -1,5 +1,7 @@
 import { moment, monotonicMs, sleep, type Clock } from '../../base/clock.js';
+import { messageOf } from '../../base/errors.js';
 import type { Random } from '../../base/random.js';
+import type { Dependent } from '../contract/dependents.js';
 import { CloudError, isWait, unlessRefused } from '../contract/failure.js';
 import type { Absent, Present } from '../contract/observation.js';
 import type { Read, Target } from '../contract/target.js';
@@ -48,6 +50,7 @@ export class Reaper {
         actuator.delete(target, seen.state, this.services.random.uuid()),
       );
       await this.#awaitEnd(operation);
+      for (const dependent of this.orphan.dependents ?? []) await this.#detach(dependent);
       return undefined;
     } finally {
       this.#isDone = true;
@@ -99,6 +102,23 @@ export class Reaper {
       const seen = await this.#observe();
       return seen.phase === 'absent' || seen.id !== this.orphan.id ? seen : undefined;
     });
+  }
+
+  async #detach(dependent: Dependent): Promise<void> {
+    const { dependents } = this.orphan.actuator;
+    if (!dependents) return;
+    const token = this.services.random.uuid();
+    const call = { ...dependent, token, isResourcePresent: false, mayBeUnlisted: false };
+    try {
+      await this.#until(async () => {
+        const { done } = await this.#call((target) => dependents.detach(target, call));
+        return done || undefined;
+      });
+    } catch (error) {
+      throw new Error(`It was deleted, but ${dependent.key} is left: ${messageOf(error)}`, {
+        cause: error,
+      });
+    }
   }
 
   #observe(): Promise<Absent | Present<unknown>> {
