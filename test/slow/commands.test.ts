@@ -260,6 +260,56 @@ test('orphans reports first, and deletes only what passes every safeguard', asyn
     'theirs',
     'unmarked',
   ]);
+
+  const { orphans } = await scene.json('orphans');
+  const named = (name) => ['--id', orphans.find((orphan) => orphan.name === name).id];
+  expect(await fates(...deleting('1h', '1'), ...named('left'))).toEqual({
+    left: 'it is younger than --min-age',
+  });
+  expect(await fates(...deleting('1s', '2'), ...named('left'), ...named('guarded'))).toEqual({
+    left: 'deleted',
+    guarded: 'it has deletion protection',
+  });
+  expect(
+    await scene.command(['orphans', ...deleting('1s', '1'), ...named('theirs')]).finished,
+  ).toMatchObject({ code: 1, stderr: expect.stringContaining('No orphan was found with the id') });
+});
+
+test('an instance of machine create is deleted only by id, and its dedicated host with it', async () => {
+  const scene = await start();
+  await scene.apply(machineSet('empty', awsMachine('a'), { replicas: 0 }));
+  const host = { affinity: 'DedicatedHost', dedicatedHost: { allocationStrategy: 'Dynamic' } };
+  const placement = { region: 'us-east-2', availabilityZone: AWS_ZONE, tenancy: 'host', host };
+  const secret = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'aws-credentials' },
+    stringData: scene.ec2.createKey(),
+  };
+  const file = fileOf([awsMachine('bastion', { placement }), secret]);
+  const aws = ['--providers', 'aws'];
+  await new Command(['machine', 'create', '-f', file, ...aws, '--aws-endpoint', scene.ec2.url])
+    .finished;
+
+  const deleting = [
+    'orphans',
+    ...aws,
+    '--delete',
+    '--cluster-id',
+    'demo',
+    '--min-age',
+    '1ms',
+    '--max',
+    '1',
+  ];
+  const { orphans } = await scene.json(...deleting);
+  expect(orphans).toMatchObject([
+    { outcome: 'spared', why: expect.stringContaining('machine create') },
+  ]);
+  expect((await scene.json(...deleting, '--id', orphans[0].id)).orphans).toMatchObject([
+    { outcome: 'deleted' },
+  ]);
+  expect([scene.region.live, scene.region.hosts]).toMatchObject([[], [{ state: 'released' }]]);
 });
 
 describe('machine', () => {

@@ -12,6 +12,11 @@ import { machine, PROJECT, startComputeEngine } from './machines.js';
 
 const COMMAND = fileURLToPath(new URL('../../node_modules/.bin/cloud-actuator', import.meta.url));
 
+// So that `machine` never keeps its state in the real home folder.
+beforeEach(() => {
+  process.env.XDG_STATE_HOME = scratchFolder();
+});
+
 /** The built command, as a process of its own. */
 export class Command {
   stdout = '';

@@ -13,7 +13,7 @@ import { loadPlugins } from './modules.js';
 
 export async function inspect(
   options: ManagerOptions,
-): Promise<Pick<Inspector, 'definitions' | 'resourceTypes'>> {
+): Promise<Pick<Inspector, 'definitions' | 'resourceTypes' | 'unsafeToPlan'>> {
   const inspector = createInspector({ ...options, kube: new MemoryKubeApi() });
   await inspector.close();
   return inspector;

@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { createProgram } from './program.js';
+import { exitOnSignalsAsInit } from './signals.js';
 
 const FAILED = 1;
 const WRONG_USAGE = 2;
@@ -11,6 +12,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   // Lets a command that would go on writing for ever end as it does on Ctrl-C.
   process.emit('SIGINT');
 });
+
+exitOnSignalsAsInit();
 
 try {
   await createProgram().parseAsync();

@@ -188,9 +188,8 @@ function addStatus(program: Command): void {
     .addOption(output('text', 'json'))
     .addHelpText('after', examples('status -n demo --watch', 'status -o json'))
     .action(async (flags: StatusFlags) => {
-      const stopping = shutdownSignal();
       const { status } = await import('./commands/status.js');
-      await status(flags, stopping);
+      await status(flags);
     });
 }
 
@@ -236,9 +235,8 @@ function addMachine(program: Command): void {
       examples('machine create -f machine.yaml -f secret.yaml', 'machine exists -f folder/'),
     );
   withModuleFlags(command).action(async (verb: MachineVerb, flags: MachineFlags) => {
-    const stopping = shutdownSignal();
     const { machine } = await import('./commands/machine.js');
-    exitUnless(await machine(verb, flags, stopping));
+    exitUnless(await machine(verb, flags));
   });
 }
 

@@ -1,6 +1,6 @@
 // How commands speak.
 import { isatty } from 'node:tty';
-import { keyOf, printable, type KubeObject } from '@cloud-actuator/core';
+import { printable } from '@cloud-actuator/core';
 import picocolors from 'picocolors';
 
 export interface OutputFlags {
@@ -29,10 +29,6 @@ export function printJson(value: unknown, indent = 2): void {
   const escape = (character: string): string =>
     `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   console.log(JSON.stringify(value, null, indent).replace(/[\u007f-\u009f]/g, escape));
-}
-
-export function titleOf({ kind, metadata }: KubeObject): string {
-  return `${kind} ${keyOf(metadata)}`;
 }
 
 export function count(amount: number, noun: string): string {

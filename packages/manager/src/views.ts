@@ -24,6 +24,8 @@ import {
   type AgentPool,
   type ManagedCluster,
 } from '@cloud-actuator/provider-azure';
+import { z } from 'zod';
+import { conditionsIn } from './conditions.js';
 import { count } from './terminal.js';
 
 export interface Line {
@@ -95,15 +97,38 @@ const pools: View<AgentPool> = {
 
 export const VIEWS: readonly View[] = [machines, sets, checks, clusters, pools];
 
+const wordsSchema = z.object({ state: z.string(), detail: z.string() });
+const MALFORMED: Line = {
+  state: 'Unknown',
+  detail: 'A field has the wrong type. Look at the object with kubectl',
+  mood: 'troubled',
+};
+
 /** A kind that has no view of its own is judged by its condition `Ready`. */
 export function viewOf(definition: Definition): View {
   const type = typeOfCrd(definition.crd);
   const own = VIEWS.find((view) => isOfType(type, view.type));
   return {
     type,
-    describe: (object) =>
-      own?.describe(object) ?? readiness(resourceStatusSchema.safeParse(object.status).data),
-    parentOf: (object) => definition.parentOf?.(object),
+    describe(given) {
+      const status = { ...(given.status as object), conditions: conditionsIn(given.status) };
+      try {
+        const line =
+          own?.describe({ ...given, status }) ??
+          readiness(resourceStatusSchema.safeParse(status).data);
+        return wordsSchema.safeParse(line).success ? line : MALFORMED;
+      } catch {
+        return MALFORMED;
+      }
+    },
+    parentOf(object) {
+      try {
+        return definition.parentOf?.(object);
+      } catch {
+        // It is then shown at the top level.
+        return undefined;
+      }
+    },
   };
 }
 

@@ -10,6 +10,7 @@ import {
 } from '@cloud-actuator/machine-api';
 import { readManifests } from '../manifests/read.js';
 import { formatObject, formatObjects, type Format } from '../manifests/write.js';
+import { isSameKind } from '../names.js';
 import { loadZonings } from '../providers.js';
 
 export interface RenderFlags extends Pick<RenderOptions, 'as' | 'zones' | 'replicas'> {
@@ -28,8 +29,8 @@ export async function runRender({
   zones,
   replicas,
 }: RenderFlags): Promise<void> {
-  const sets = (await readManifests(filename)).filter(
-    ({ object }) => object.kind === machineSetType.kind,
+  const sets = (await readManifests(filename)).filter(({ object }) =>
+    isSameKind(object, machineSetType),
   );
   const [set] = sets;
   if (!set || sets.length > 1) {

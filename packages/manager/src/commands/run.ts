@@ -31,8 +31,10 @@ const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namesp
 
 export async function run(flags: RunFlags, stopping: AbortSignal): Promise<void> {
   keepHeapSmall();
+  const options = await Promise.race([managerOptions(flags), whenAborted(stopping)]);
+  if (!options) return;
   const manager = createManager({
-    ...(await managerOptions(flags)),
+    ...options,
     kubeconfig: flags.kubeconfig,
     namespace: flags.namespace,
     selector: flags.selector,

@@ -10,7 +10,7 @@ import {
   type KubeObject,
 } from '@cloud-actuator/core';
 import { knownDefinitions } from '../definitions.js';
-import { whenAborted } from '../signals.js';
+import { shutdownSignal, whenAborted } from '../signals.js';
 import { draw } from '../status/drawing.js';
 import { treeOf, type Tree } from '../status/tree.js';
 import { isTerminal, printJson, type OutputFlags } from '../terminal.js';
@@ -26,7 +26,7 @@ export interface StatusFlags extends OutputFlags {
 const REDRAW_MS = 500;
 const CLEAR_SCREEN = '\u001b[H\u001b[2J';
 
-export async function status(flags: StatusFlags, stopping: AbortSignal): Promise<void> {
+export async function status(flags: StatusFlags): Promise<void> {
   const views = (await knownDefinitions(flags.plugin)).map(viewOf);
   const kube = await HttpKubeApi.connect({ kubeconfig: flags.kubeconfig });
   const services = {
@@ -40,7 +40,7 @@ export async function status(flags: StatusFlags, stopping: AbortSignal): Promise
   );
   const nodes = new WatchCache(nodeType, {}, services);
   try {
-    await Promise.race([fill(ours), whenAborted(stopping)]);
+    await fill(ours);
     // Without the right to read Nodes, the rest is still worth showing.
     await nodes
       .start()
@@ -52,7 +52,7 @@ export async function status(flags: StatusFlags, stopping: AbortSignal): Promise
         nodes.values(),
         flags.namespace,
       );
-    if (flags.watch) await follow(tree, flags, stopping);
+    if (flags.watch) await follow(tree, flags);
     else if (flags.output === 'json') printJson(tree());
     else console.log(draw(tree()));
   } finally {
@@ -73,11 +73,8 @@ async function fill(caches: readonly WatchCache<KubeObject>[]): Promise<void> {
   });
 }
 
-async function follow(
-  tree: () => Tree,
-  { output }: OutputFlags,
-  stopping: AbortSignal,
-): Promise<void> {
+async function follow(tree: () => Tree, { output }: OutputFlags): Promise<void> {
+  const stopping = shutdownSignal();
   let shown = '';
   const redraw = (): void => {
     const current = tree();

@@ -1,5 +1,5 @@
 // Limits that keep a small file from costing much. They are far above real use.
-import { CST, isAlias, isMap, isNode, isScalar, isSeq, Lexer, type Document } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, type Document, type Parser } from 'yaml';
 
 interface Extent {
   readonly values: number;
@@ -10,27 +10,47 @@ const DEEPEST_NESTING = 100;
 const MOST_VALUES = 2_000_000;
 /** A long string counts as many values. */
 const CHARACTERS_PER_VALUE = 32;
-/** Tokens that stand for no text. */
-const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
 
 export const TOO_DEEP = `this is nested more than ${DEEPEST_NESTING} levels deep`;
 
-/** Found before parsing, which would be slow or overflow the stack. */
-export function offsetOfDeepNesting(text: string): number | undefined {
-  let [offset, depth, dashes] = [0, 0, 0];
-  for (const token of new Lexer().lex(text)) {
-    if (token === '-' || token === '?') dashes++;
-    if (token.endsWith('\n')) dashes = 0;
-    if (token === '[' || token === '{') depth++;
-    if (token === ']' || token === '}') depth--;
-    if (depth + dashes > DEEPEST_NESTING) return offset;
-    if (!MARKERS.includes(token)) offset += token.length;
+/** Checked while parsing, which would overflow the stack. Besides the levels, it holds the document and a scalar. */
+export function isTooDeep({ stack }: Parser): boolean {
+  return stack.length > DEEPEST_NESTING + 2;
+}
+
+/** A copy without what lies too deep, for a value that did not come from a file. `undefined` if all of it fits. */
+export function withoutDeepParts<T>(value: T): T | undefined {
+  const tooDeep: unknown[] = [];
+  const copy = (part: unknown, depth: number): unknown => {
+    if (typeof part !== 'object' || part === null) return part;
+    if (depth >= DEEPEST_NESTING) {
+      tooDeep.push(part);
+      return null;
+    }
+    return Array.isArray(part)
+      ? part.map((item) => copy(item, depth + 1))
+      : Object.fromEntries(Object.entries(part).map(([key, item]) => [key, copy(item, depth + 1)]));
+  };
+  const pruned = copy(value, 0) as T;
+  return tooDeep.length > 0 ? pruned : undefined;
+}
+
+/** The values that one file may expand to. Without it, each of many small documents could reach the limit. */
+export class Allowance {
+  #left: number;
+
+  constructor(text: string) {
+    this.#left = MOST_VALUES + 2 * text.length;
   }
-  return undefined;
+
+  spendOn(document: Document.Parsed): void {
+    this.#left -= countValues(document);
+    if (this.#left < 0) throw new Error(`aliases add more than ${MOST_VALUES} values to this file`);
+  }
 }
 
 /** Measures the document as its aliases would expand it, without expanding them. */
-export function checkExpansion({ contents }: Document.Parsed): void {
+function countValues({ contents }: Document.Parsed): number {
   const anchors = new Map<string, Extent>();
   const measure = (node: unknown, depth: number): Extent => {
     if (depth > DEEPEST_NESTING) throw new Error(TOO_DEEP);
@@ -56,7 +76,7 @@ export function checkExpansion({ contents }: Document.Parsed): void {
     if (anchor) anchors.set(anchor, extent);
     return extent;
   };
-  measure(contents, 0);
+  return measure(contents, 0).values;
 }
 
 function partsOf(node: unknown): unknown[] {

@@ -57,6 +57,7 @@ test('JSON objects may follow each other, and be indented with tabs', () => {
   expect(read(`${json}\n${json}\n`).map(({ lineOf }) => lineOf(['kind']))).toEqual([3, 13]);
 });
 
+const times = (count, line) => Array.from({ length: count }, (_, at) => line(at)).join('\n');
 const laughs = Array.from(
   { length: 30 },
   (_, index) => `a${index + 1}: &a${index + 1} [*a${index}, *a${index}]`,
@@ -71,9 +72,33 @@ test.each([
   ['an alias within itself', `${HEAD}a: &a [*a]`, /alias \*a/],
   ['an alias bomb', `${HEAD}a0: &a0 x\n${laughs.join('\n')}`, /more than 2000000 values/],
   ['deep brackets', `${HEAD}a: ${'['.repeat(1e6)}`, /^f:3: .*100 levels/],
+  [
+    'deep indentation',
+    `${HEAD}${times(3000, (at) => `${' '.repeat(at)}a:`)}\nb: 1`,
+    /^f:10\d: .*100 levels/,
+  ],
+  ['deep colons', `${HEAD}a:\n  ${': '.repeat(1e5)}\nb: 1`, /^f:4: .*100 levels/],
+  [
+    'many documents of many aliases',
+    `---\n${HEAD}a0: &a0 ${'x'.repeat(3200)}\n${laughs.slice(0, 12).join('\n')}\n`.repeat(10),
+    /aliases add more than 2000000/,
+  ],
+  ['a mapping as a key', `${HEAD}a: {{ b }}`, /a key cannot be/],
+  ['a merged scalar', `${HEAD}a: {<<: 1}`, /must be a mapping/],
   ['deep dashes', `${HEAD}a:\n${'- '.repeat(1e5)}x`, /100 levels/],
 ])('%s is refused by name', (_what, text, message) => {
   expect(() => read(text)).toThrow(message);
+});
+
+test('100 levels are allowed, and 101 are not', () => {
+  const nested = (levels) => `${HEAD}${times(levels, (at) => `${' '.repeat(at)}a:`)} 1`;
+  expect(read(nested(100))).toHaveLength(1);
+  expect(() => read(nested(101))).toThrow('100 levels');
+});
+
+test('of several merged mappings the first wins, and __proto__ is a key like any other', () => {
+  const [{ object }] = read(`${HEAD}more: {<<: [{a: 1}, {a: 2, __proto__: 3}]}`);
+  expect(JSON.stringify(object.more)).toBe('{"a":1,"__proto__":3}');
 });
 
 test('a merge overrides the keys above it', () => {

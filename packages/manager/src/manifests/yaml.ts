@@ -1,20 +1,24 @@
 // YAML and JSON as kubectl reads them.
 import { messageOf } from '@cloud-actuator/core';
 import {
+  Composer,
   isNode,
   isMap,
   isScalar,
   isSeq,
+  Lexer,
   LineCounter,
-  parseAllDocuments,
-  visit,
+  Parser,
+  type CST,
   type Document,
   type Pair,
   type ScalarTag,
   type Tags,
+  type YAMLMap,
 } from 'yaml';
-import { checkExpansion, offsetOfDeepNesting, TOO_DEEP } from './limits.js';
+import { Allowance, isTooDeep, TOO_DEEP } from './limits.js';
 import type { Source } from './sources.js';
+import { valueOf } from './values.js';
 
 export type FieldPath = readonly PropertyKey[];
 
@@ -62,56 +66,67 @@ function kubectlTags(tags: Tags): Tags {
 export function parseDocuments({ file, text }: Source): Parsed[] {
   // Files that were joined bring their byte order marks along.
   const pieces = splitJsonStream(text.replace(/\r(?!\n)/g, '\n').replaceAll('\n\ufeff', '\n'));
+  const allowance = new Allowance(text);
   let linesBefore = 0;
   return pieces.flatMap((piece) => {
-    const parsed = parsePiece(file, piece, linesBefore);
+    const parsed = parsePiece(file, piece, linesBefore, allowance);
     linesBefore += piece.split('\n').length - 1;
     return parsed;
   });
 }
 
-function parsePiece(file: string, text: string, linesBefore: number): Parsed[] {
+function parsePiece(
+  file: string,
+  text: string,
+  linesBefore: number,
+  allowance: Allowance,
+): Parsed[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => linesBefore + lineCounter.linePos(offset).line;
-  const tooDeepAt = offsetOfDeepNesting(text);
-  if (tooDeepAt !== undefined) {
-    throw new ManifestError(
-      file,
-      linesBefore + text.slice(0, tooDeepAt).split('\n').length,
-      TOO_DEEP,
-    );
-  }
+  const tokens = tokensOf(
+    text,
+    lineCounter,
+    (offset) => new ManifestError(file, lineAt(offset), TOO_DEEP),
+  );
 
   // Of two equal keys, the later wins.
   const options = {
     version: '1.1',
     customTags: kubectlTags,
     uniqueKeys: false,
-    prettyErrors: false,
     logLevel: 'error',
-    lineCounter,
   } as const;
-  return parseAllDocuments(text, options).flatMap((document) => {
+  return [...new Composer(options).compose(tokens)].flatMap((document) => {
     const error = document.errors.find(
       ({ message }) => !message.startsWith('Comments must be separated'),
     );
     if (error) {
-      throw new ManifestError(
-        file,
-        lineAt(error.pos[0]),
-        error.code === 'RESOURCE_EXHAUSTION' ? TOO_DEEP : error.message,
-      );
+      throw new ManifestError(file, lineAt(error.pos[0]), error.message);
     }
     let value: unknown;
     try {
-      checkExpansion(document);
-      letMergesOverride(document);
-      value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: -1 }) ?? null));
+      allowance.spendOn(document);
+      value = JSON.parse(JSON.stringify(valueOf(document) ?? null));
     } catch (cause) {
       throw new ManifestError(file, lineAt(document.range[0]), messageOf(cause));
     }
     return value === null ? [] : { value, lineOf: (path) => lineAt(offsetOf(document, path)) };
   });
+}
+
+function* tokensOf(
+  text: string,
+  lineCounter: LineCounter,
+  tooDeepAt: (offset: number) => Error,
+): Generator<CST.Token> {
+  const parser = new Parser(lineCounter.addNewLine);
+  lineCounter.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    const { offset } = parser;
+    yield* parser.next(lexeme);
+    if (isTooDeep(parser)) throw tooDeepAt(offset);
+  }
+  yield* parser.end();
 }
 
 /** kubectl reads JSON objects that follow each other, as jq writes them. */
@@ -130,32 +145,24 @@ function splitJsonStream(text: string): string[] {
   return starts.map((start, index) => text.slice(start, starts[index + 1]));
 }
 
-/** For kubectl a merge overrides the keys above it, though not those below. */
-function letMergesOverride(document: Document.Parsed): void {
-  const isMerge = ({ key }: Pair): boolean =>
-    isScalar(key) && key.source === '<<' && key.type === 'PLAIN';
-  visit(document, {
-    Map(_key, map) {
-      const at = map.items.findLastIndex(isMerge);
-      const source = map.items[at]?.value;
-      if (at < 1 || !isNode(source)) return;
-      const merged = new Set(
-        [source.toJS(document, { maxAliasCount: -1 }) as object]
-          .flat()
-          .flatMap((each) => Object.keys(each)),
-      );
-      map.items = map.items.filter((pair, index) => index >= at || !merged.has(String(pair.key)));
-    },
-  });
+const pairsByKey = new WeakMap<YAMLMap, ReadonlyMap<string, Pair>>();
+
+/** Indexed, since each of a mapping's keys may be asked for. */
+function pairIn(map: YAMLMap, name: string): Pair | undefined {
+  const pairs =
+    pairsByKey.get(map) ??
+    new Map(
+      map.items.flatMap((pair) => (isScalar(pair.key) ? [[String(pair.key.value), pair]] : [])),
+    );
+  pairsByKey.set(map, pairs);
+  return pairs.get(name);
 }
 
 function offsetOf(document: Document.Parsed, path: FieldPath): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range[0] ?? 0;
   for (const step of path) {
-    const pair = isMap(node)
-      ? node.items.findLast(({ key }) => isScalar(key) && String(key.value) === String(step))
-      : undefined;
+    const pair = isMap(node) ? pairIn(node, String(step)) : undefined;
     node = isSeq(node) ? node.items[Number(step)] : pair?.value;
     const marker = pair?.key ?? node;
     if (isNode(marker)) offset = marker.range?.[0] ?? offset;

@@ -1,15 +1,15 @@
 // What a rehearsal's outcome means to someone who asks what would happen.
 import { isDeepStrictEqual } from 'node:util';
 import {
-  propertyOf,
+  isOfType,
   REHEARSED,
   summarize,
-  type Condition,
   type FieldEdit,
   type KubeObject,
   type Move,
 } from '@cloud-actuator/core';
 import { machineSetType, type MachineSet } from '@cloud-actuator/machine-api';
+import { conditionsIn } from '../conditions.js';
 import type { Report } from './rehearsal.js';
 
 const TEMPLATE_EDITED = {
@@ -18,6 +18,7 @@ const TEMPLATE_EDITED = {
 };
 
 export interface Entry {
+  readonly apiVersion: string;
   readonly kind: string;
   readonly namespace?: string;
   readonly name: string;
@@ -29,10 +30,6 @@ export interface Entry {
 }
 
 export function entryOf({ object, outcome }: Report, original: KubeObject | undefined): Entry {
-  const {
-    kind,
-    metadata: { namespace, name },
-  } = object;
   const { standing, move, sight } = outcome;
   const changes = outcome.changes.flatMap(
     ({ field, edits = [{ field }], needsReplacement = false }) =>
@@ -40,9 +37,7 @@ export function entryOf({ object, outcome }: Report, original: KubeObject | unde
   );
   const isUnknown = standing.type === 'looking' || (sight?.phase === 'blind' && !move);
   return {
-    kind,
-    namespace,
-    name,
+    ...nameOf(object),
     action: isUnknown ? 'unknown' : (move?.type ?? 'none'),
     blocker: blockerOf({ object, outcome }, original),
     changes,
@@ -60,29 +55,23 @@ function blockerOf({ outcome }: Report, original: KubeObject | undefined): Entry
   // Only a real eviction can tell which budget refuses, so the manager's last word on it stands.
   const drain =
     summary.reason === 'Draining'
-      ? conditionsOf(original).find(({ type }) => type === 'Drained')
+      ? conditionsIn(original?.status).find(({ type }) => type === 'Drained')
       : undefined;
   return { reason: summary.reason, message: drain?.message ?? summary.message };
 }
 
 /** For a kind that owns no cloud resource. What it would do is among the stage's effects. */
 export function plainEntryOf(object: KubeObject, original: KubeObject | undefined): Entry {
-  const {
-    kind,
-    metadata: { namespace, name },
-  } = object;
-  const trouble = conditionsOf(object).find(
+  const trouble = conditionsIn(object.status).find(
     ({ type, severity }) => severity === 'Warning' || type === 'ReplicaFailure',
   );
   const entry: Entry = {
-    kind,
-    namespace,
-    name,
+    ...nameOf(object),
     action: 'none',
     changes: [],
     blocker: trouble && { reason: trouble.reason ?? '', message: trouble.message ?? '' },
   };
-  return kind === machineSetType.kind
+  return isOfType(object, machineSetType)
     ? withScaling(entry, object as MachineSet, original as MachineSet | undefined)
     : entry;
 }
@@ -101,6 +90,15 @@ function withScaling(entry: Entry, { spec }: MachineSet, original: MachineSet | 
       };
 }
 
-function conditionsOf(object: KubeObject | undefined): readonly Condition[] {
-  return (propertyOf(object?.status, 'conditions') ?? []) as Condition[];
+/** For an object that could not be judged. */
+export function unknownEntryOf(object: KubeObject, reason: string, message: string): Entry {
+  return { ...nameOf(object), action: 'unknown', blocker: { reason, message }, changes: [] };
+}
+
+function nameOf({
+  apiVersion,
+  kind,
+  metadata,
+}: KubeObject): Pick<Entry, 'apiVersion' | 'kind' | 'namespace' | 'name'> {
+  return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
 }

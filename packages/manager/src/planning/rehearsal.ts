@@ -1,11 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import {
   createManager,
+  monotonicMs,
+  systemClock,
   type KubeObject,
   type ManagerOptions,
   type Outcome,
 } from '@cloud-actuator/core';
-import { titleOf } from '../terminal.js';
+import { idOf } from '../names.js';
 
 export interface Report {
   readonly object: KubeObject;
@@ -21,16 +23,25 @@ export async function rehearse(options: ManagerOptions): Promise<Report[]> {
   const manager = createManager({
     ...options,
     rehearse: true,
-    onOutcome: (object, outcome) => reports.set(titleOf(object), { object, outcome }),
+    onOutcome(object, outcome) {
+      const id = idOf(object, object.metadata);
+      // Once an object has failed for good, later passes no longer look at the cloud.
+      const sight = outcome.standing.type === 'failed' ? reports.get(id)?.outcome.sight : undefined;
+      reports.set(id, { object, outcome: { ...outcome, sight: outcome.sight ?? sight } });
+    },
   });
   await manager.start();
   try {
     const isAnswered = (): boolean =>
       manager.isIdle &&
       [...reports.values()].every(({ outcome }) => outcome.standing.type !== 'looking');
-    const giveUpAt = Date.now() + PATIENCE_MS;
+    const giveUpAt = monotonicMs(systemClock) + PATIENCE_MS;
     // Twice, since one controller's write may be on its way to another.
-    for (let calm = 0; calm < 2 && Date.now() < giveUpAt; calm = isAnswered() ? calm + 1 : 0) {
+    for (
+      let calm = 0;
+      calm < 2 && monotonicMs(systemClock) < giveUpAt;
+      calm = isAnswered() ? calm + 1 : 0
+    ) {
       await delay(TICK_MS);
     }
   } finally {

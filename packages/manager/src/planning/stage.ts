@@ -1,9 +1,10 @@
 import {
   copyJson,
   eventType,
-  keyOf,
+  isOfType,
   listAll,
   namespaceType,
+  podType,
   parseJson,
   unreadable,
   withoutNulls,
@@ -18,10 +19,13 @@ import {
 } from '@cloud-actuator/core';
 import { MemoryKubeApi } from '@cloud-actuator/sandbox';
 import mergePatch from 'json-merge-patch';
+import { withoutDeepParts } from '../manifests/limits.js';
+import { idOf } from '../names.js';
 
 /** Something that a controller did on the stage, and so would do in the cluster. */
 export interface Effect {
   readonly verb: 'create' | 'delete' | 'evict';
+  readonly apiVersion: string;
   readonly kind: string;
   readonly namespace?: string;
   readonly name: string;
@@ -35,6 +39,8 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
  */
 export class Stage extends MemoryKubeApi {
   readonly effects = new Map<string, Effect>();
+  /** The ids of the objects that were copied only in part. */
+  readonly tooDeep = new Set<string>();
   readonly #live: Pick<KubeApi, 'list' | 'discover'>;
   readonly #pulls = new Map<string, Promise<void>>();
   readonly #copied = new Map<string, KubeObject>();
@@ -45,8 +51,8 @@ export class Stage extends MemoryKubeApi {
   }
 
   /** The object as it is in the cluster. */
-  original({ kind, metadata }: KubeObject): KubeObject | undefined {
-    return this.#copied.get(`${kind} ${keyOf(metadata)}`);
+  original(object: KubeObject): KubeObject | undefined {
+    return this.#copied.get(idOf(object, object.metadata));
   }
 
   /** What `kubectl apply` would do. */
@@ -61,7 +67,8 @@ export class Stage extends MemoryKubeApi {
       return;
     }
     const last = parseJson(live.metadata.annotations?.[LAST_APPLIED] ?? '') ?? {};
-    const dropped = mergePatch.generate(editable(last), editable(manifest)) ?? {};
+    const dropped =
+      mergePatch.generate(editable(withoutDeepParts(last) ?? last), editable(manifest)) ?? {};
     for (const patch of [dropped, editable(manifest)]) {
       await super.patch(type, { namespace, name }, patch);
     }
@@ -86,7 +93,7 @@ export class Stage extends MemoryKubeApi {
 
   override async create<T extends KubeObject>(type: ResourceType<T>, object: T): Promise<T> {
     const created = await this.#place(type, object);
-    if (type.kind !== eventType.kind) this.#note('create', type.kind, object.metadata);
+    if (!isOfType(type, eventType)) this.#note('create', type, object.metadata);
     return created;
   }
 
@@ -96,12 +103,12 @@ export class Stage extends MemoryKubeApi {
     options?: DeleteOptions,
   ): Promise<void> {
     await super.delete(type, name, options);
-    this.#note('delete', type.kind, name);
+    this.#note('delete', type, name);
   }
 
   /** Only the API server knows whether a budget allows it, so the pod stays. */
   override evict(pod: ObjectName): Promise<void> {
-    this.#note('evict', 'Pod', pod);
+    this.#note('evict', podType, pod);
     return Promise.resolve();
   }
 
@@ -109,10 +116,11 @@ export class Stage extends MemoryKubeApi {
     return this.#live.discover(apiVersion, kind);
   }
 
-  #note(verb: Effect['verb'], kind: string, { namespace, name }: ObjectName): void {
-    this.effects.set(`${verb} ${kind} ${keyOf({ namespace, name })}`, {
+  #note(verb: Effect['verb'], type: ResourceType, { namespace, name }: ObjectName): void {
+    this.effects.set(`${verb} ${idOf(type, { namespace, name })}`, {
       verb,
-      kind,
+      apiVersion: type.apiVersion,
+      kind: type.kind,
       namespace,
       name,
     });
@@ -142,8 +150,11 @@ export class Stage extends MemoryKubeApi {
     const { items } = await listAll(this.#live, type, selection);
     this.serve(type);
     for (const object of items.filter((item) => !this.original(item))) {
-      this.#copied.set(`${object.kind} ${keyOf(object.metadata)}`, object);
-      this.restore(type, object);
+      const id = idOf(object, object.metadata);
+      const pruned = withoutDeepParts(object);
+      if (pruned) this.tooDeep.add(id);
+      this.#copied.set(id, pruned ?? object);
+      this.restore(type, pruned ?? object);
     }
   }
 }

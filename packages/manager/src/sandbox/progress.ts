@@ -1,7 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { printable, WatchCache, type KubeObject, type WatchServices } from '@cloud-actuator/core';
-import { colours, PAINTS, titleOf } from '../terminal.js';
+import {
+  keyOf,
+  monotonicMs,
+  printable,
+  systemClock,
+  WatchCache,
+  type KubeObject,
+  type WatchServices,
+} from '@cloud-actuator/core';
+import { colours, PAINTS } from '../terminal.js';
 import { VIEWS, type Line } from '../views.js';
+
+const titleOf = ({ kind, metadata }: KubeObject): string => `${kind} ${keyOf(metadata)}`;
 
 const DELETED: Line = { state: 'Deleted', detail: '', mood: 'done' };
 
@@ -11,7 +21,7 @@ export class Progress {
   readonly #lines = new Map<string, Line>();
   readonly #listeners = new Set<() => void>();
   readonly #print: (line: string) => void;
-  readonly #startedAt = Date.now();
+  readonly #startedAt = monotonicMs(systemClock);
 
   constructor(services: WatchServices, print: (line: string) => void) {
     this.#print = print;
@@ -67,7 +77,9 @@ export class Progress {
     if (isDeepStrictEqual(this.#lines.get(id), line)) return;
     this.#lines.set(id, line);
     const paint = PAINTS[line.mood];
-    const elapsed = `${((Date.now() - this.#startedAt) / 1000).toFixed(1)}s`.padStart(6);
+    const elapsed = `${((monotonicMs(systemClock) - this.#startedAt) / 1000).toFixed(1)}s`.padStart(
+      6,
+    );
     this.#print(
       `${colours.dim(`${elapsed}  ${kind.padEnd(18)}`)} ${key.padEnd(24)} ${paint(line.state.padEnd(12))}  ${printable(line.detail)}`.trimEnd(),
     );

@@ -1,14 +1,16 @@
 import { keyOf } from '@cloud-actuator/core';
+import { kindNamer } from '../names.js';
 import { colours, PAINTS, plain } from '../terminal.js';
 import type { Branch, Tree } from './tree.js';
 
 const BAR_WIDTH = 20;
 
 export function draw({ objects, nodesWithoutMachine }: Tree): string {
+  const nameKind = kindNamer(objects);
   const lines = objects.flatMap((root) => {
     const width = root.children.reduce((widest, { name }) => Math.max(widest, name.length), 0);
     return [
-      `${colours.bold(plain`${root.kind} ${keyOf(root)}`)}  ${bar(root)}${words(root)}`,
+      `${colours.bold(plain`${nameKind(root)} ${keyOf(root)}`)}  ${bar(root)}${words(root)}`,
       ...root.children.map(
         (child, index) =>
           `${index === root.children.length - 1 ? '└─' : '├─'} ${plain`${child.name.padEnd(width)}`}  ${words(child)}`,
@@ -33,7 +35,7 @@ function words({ state, detail, mood }: Branch): string {
 
 function bar({ progress }: Branch): string {
   if (!progress) return '';
-  const filled =
-    progress.total === 0 ? 0 : Math.floor(BAR_WIDTH * Math.min(progress.ready / progress.total, 1));
+  const share = progress.total === 0 ? 0 : progress.ready / progress.total;
+  const filled = share > 0 ? Math.floor(BAR_WIDTH * Math.min(share, 1)) : 0;
   return `${colours.green('█'.repeat(filled))}${colours.dim('░'.repeat(BAR_WIDTH - filled))}  `;
 }

@@ -1,9 +1,18 @@
 // What the cluster's objects look like as a tree. It is pure.
 import { isOfType, keyOf, type KubeObject, type NodeObject } from '@cloud-actuator/core';
-import { Annotations, type Machine, type MachineSet } from '@cloud-actuator/machine-api';
+import {
+  Annotations,
+  machineSetType,
+  machineType,
+  type Machine,
+  type MachineSet,
+} from '@cloud-actuator/machine-api';
+import { managedClusterType } from '@cloud-actuator/provider-azure';
+import { groupOf, idOf } from '../names.js';
 import type { Line, View } from '../views.js';
 
 export interface Branch extends Line {
+  readonly apiVersion: string;
   readonly kind: string;
   readonly namespace?: string;
   readonly name: string;
@@ -25,44 +34,76 @@ export function treeOf(
   const viewFor = (object: KubeObject): View | undefined =>
     views.find(({ type }) => isOfType(object, type));
   const sorted = objects.toSorted((a, b) => keyOf(a.metadata).localeCompare(keyOf(b.metadata)));
-  const ids = new Set(
-    objects.map(({ kind, metadata }) => idOf(kind, metadata.namespace, metadata.name)),
-  );
-  const byParent = new Map<string, KubeObject[]>();
+  const parents = parentsOf(sorted, views);
+  const byParent = new Map<KubeObject | undefined, KubeObject[]>();
   for (const object of sorted) {
-    const parent = viewFor(object)?.parentOf?.(object);
-    const id = parent ? idOf(parent.kind, object.metadata.namespace, parent.name) : '';
-    const key = ids.has(id) ? id : '';
-    const siblings = byParent.get(key) ?? [];
+    const siblings = byParent.get(parents.get(object)) ?? [];
     siblings.push(object);
-    byParent.set(key, siblings);
+    byParent.set(parents.get(object), siblings);
   }
   const branch = (object: KubeObject): Branch[] => {
     const {
+      apiVersion,
       kind,
       metadata: { namespace, name },
     } = object;
     const line = viewFor(object)?.describe(object);
-    const children = (byParent.get(idOf(kind, namespace, name)) ?? []).flatMap(branch);
+    const children = (byParent.get(object) ?? []).flatMap(branch);
     return line
-      ? [{ kind, namespace, name, ...line, progress: progressOf(object, children), children }]
+      ? [
+          {
+            apiVersion,
+            kind,
+            namespace,
+            name,
+            ...line,
+            progress: progressOf(object, children),
+            children,
+          },
+        ]
       : [];
   };
   return {
-    objects: (byParent.get('') ?? []).flatMap(branch),
+    objects: (byParent.get(undefined) ?? []).flatMap(branch),
     nodesWithoutMachine: unclaimed(nodes, objects, namespace),
   };
 }
 
-function idOf(kind: string, namespace: string | undefined, name: string): string {
-  return `${kind} ${keyOf({ namespace, name })}`;
+/** A link that would close a circle is left out, since nothing in the circle would be shown. */
+function parentsOf(
+  objects: readonly KubeObject[],
+  views: readonly View[],
+): Map<KubeObject, KubeObject> {
+  const byId = new Map(objects.map((object) => [idOf(object, object.metadata), object]));
+  const parents = new Map<KubeObject, KubeObject>();
+  for (const object of objects) {
+    const parent = byId.get(parentIdOf(object, views) ?? '');
+    let ancestor = parent;
+    while (ancestor && ancestor !== object) ancestor = parents.get(ancestor);
+    if (parent && !ancestor) parents.set(object, parent);
+  }
+  return parents;
+}
+
+/** A parent without an `apiVersion` is in the child's group, if that has such a kind. */
+function parentIdOf(child: KubeObject, views: readonly View[]): string | undefined {
+  const types = views.map(({ type }) => type);
+  const parent = views.find(({ type }) => isOfType(child, type))?.parentOf?.(child);
+  if (!parent) return undefined;
+  const { apiVersion, kind, name } = parent;
+  const candidates = types.filter((type) => type.kind === kind);
+  const type =
+    apiVersion === undefined
+      ? (candidates.find((each) => groupOf(each) === groupOf(child)) ?? candidates[0])
+      : { apiVersion, kind };
+  return type && idOf(type, { namespace: child.metadata.namespace, name });
 }
 
 function progressOf(object: KubeObject, children: readonly Branch[]): Branch['progress'] {
-  if (object.kind === 'ManagedCluster') {
+  if (isOfType(object, managedClusterType)) {
     return { ready: children.filter(({ mood }) => mood === 'done').length, total: children.length };
   }
-  if (object.kind !== 'MachineSet') return undefined;
+  if (!isOfType(object, machineSetType)) return undefined;
   const { spec, status } = object as MachineSet;
   return { ready: status?.readyReplicas ?? 0, total: spec?.replicas ?? 1 };
 }
@@ -74,7 +115,7 @@ function unclaimed(
 ): string[] {
   const linked = new Set(
     objects
-      .filter(({ kind }) => kind === 'Machine')
+      .filter((object) => isOfType(object, machineType))
       .map((machine) => (machine as Machine).status?.nodeRef?.uid),
   );
   const isElsewhere = ({ metadata }: NodeObject): boolean =>

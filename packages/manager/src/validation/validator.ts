@@ -9,6 +9,7 @@ import {
   type ResourceType,
 } from '@cloud-actuator/core';
 import type { Manifest } from '../manifests/read.js';
+import { idOf, isSameKind, kindNamer, type TypeName } from '../names.js';
 import { problemsIn, type Problem } from './problem.js';
 import { schemaCheck } from './schema.js';
 
@@ -28,9 +29,13 @@ interface Known {
   readonly checkSchema: (object: object) => Problem[];
 }
 
+/** Every remark repeats the title, so a name of any length would multiply the output. */
+const LONGEST_TITLE = 400;
+
 /** Checks manifests with no cluster and no cloud. It remembers their names, to catch a second of one. */
 export class Validator {
   readonly #known: readonly Known[];
+  readonly #nameKind: (type: TypeName) => string;
   readonly #seenAt = new Map<string, string>();
 
   constructor(definitions: readonly Definition[]) {
@@ -39,6 +44,7 @@ export class Validator {
       definition,
       checkSchema: schemaCheck(definition.crd),
     }));
+    this.#nameKind = kindNamer(this.#known.map(({ type }) => type));
   }
 
   /** The type of a manifest that is ours. */
@@ -51,10 +57,9 @@ export class Validator {
     const { file, lineOf } = manifest;
     // The API server ignores the status of what is applied.
     const { status, ...object } = withoutNulls(manifest.object);
-    const title = `${object.kind} ${keyOf({ name: '(unnamed)', ...(object.metadata as Partial<KubeObject['metadata']>) })}`;
-    const known = this.#known.find(
-      ({ type }) => type.kind === object.kind && groupOf(type) === groupOf(object),
-    );
+    const name = { name: '(unnamed)', ...(object.metadata as Partial<KubeObject['metadata']>) };
+    const title = `${this.#nameKind(object)} ${keyOf(name)}`.slice(0, LONGEST_TITLE);
+    const known = this.#known.find(({ type }) => isSameKind(type, object));
     const siblings = this.#known
       .filter(({ type }) => type.apiVersion === object.apiVersion)
       .map(({ type }) => type.kind);
@@ -85,7 +90,7 @@ export class Validator {
 
     const problems = [
       ...problemsOf(object, known),
-      ...this.#repeat(title, `${file}:${lineOf([])}`),
+      ...this.#repeat(idOf(object, name), `${file}:${lineOf([])}`),
     ];
     return problems
       .map(({ path, ...problem }) => ({
@@ -98,9 +103,9 @@ export class Validator {
       .toSorted((a, b) => a.line - b.line);
   }
 
-  #repeat(title: string, place: string): Problem[] {
-    const first = this.#seenAt.get(title);
-    this.#seenAt.set(title, first ?? place);
+  #repeat(id: string, place: string): Problem[] {
+    const first = this.#seenAt.get(id);
+    this.#seenAt.set(id, first ?? place);
     if (first === undefined) return [];
     return [
       {
@@ -134,10 +139,6 @@ function problemsOf(object: KubeObject, { type, definition, checkSchema }: Known
   } catch (error) {
     return [...problems, ...problemsIn(toFailure(error).message, 'error')];
   }
-}
-
-function groupOf({ apiVersion }: { readonly apiVersion: string }): string {
-  return apiVersion.replace(/\/[^/]*$/, '');
 }
 
 export function describeRemark({

@@ -1,0 +1,152 @@
+import {
+  digest,
+  leftATrace,
+  parseJson,
+  propertyOf,
+  systemClock,
+  type ManagerOptions,
+} from '@cloud-actuator/core';
+import { machineType, type Machine } from '@cloud-actuator/machine-api';
+import { rehearse } from '../planning/rehearsal.js';
+import { shutdownSignal, whenAborted } from '../signals.js';
+import { drive, type DriveFlags } from './drive.js';
+import { withRecord, type Given } from './given.js';
+import { LocalApi } from './local-api.js';
+import {
+  checkLook,
+  concluded,
+  instanceOf,
+  isFinal,
+  isSpent,
+  type AnyOutcome,
+  type Found,
+} from './outcomes.js';
+import type { StateFile } from './state-file.js';
+
+/** The verbs of `machine`. Each takes up what an earlier run left unfinished. */
+export class Job {
+  /** Absent until the first mutation may be sent. Before that, a signal simply ends the process. */
+  #stopping?: AbortSignal;
+
+  constructor(
+    private readonly given: Given,
+    private readonly options: ManagerOptions,
+    private readonly flags: DriveFlags,
+    private readonly file: StateFile,
+  ) {}
+
+  async exists(): Promise<Found | undefined> {
+    const { machine } = this.given;
+    const record = await this.#earlierRecord();
+    const { outcome } = await this.#look(
+      record === undefined ? machine : withRecord(machine, record),
+    );
+    const instance = instanceOf(outcome);
+    const mayAppear = outcome.record.verdict?.cause !== 'lost' && leftATrace(outcome.record);
+    if (!instance && record !== undefined && mayAppear) {
+      throw new Error(
+        'The cloud shows no instance, but an earlier run may have made one. Run "machine create" or "machine delete" to finish it',
+      );
+    }
+    return instance;
+  }
+
+  async create(): Promise<Found | undefined> {
+    const run = async (record?: string): Promise<AnyOutcome | undefined> =>
+      this.#drive((await this.#look(withRecord(this.given.machine, record))).kube);
+    const record = await this.#earlierRecord();
+    let outcome = await run(record && reopened(record));
+    // What the earlier run began has gone for good, so a new create makes no second instance.
+    if (record !== undefined && outcome && isSpent(outcome)) {
+      outcome = await run();
+    }
+    return instanceOf(concluded(outcome));
+  }
+
+  async delete(): Promise<undefined> {
+    const { machine } = this.given;
+    if (machine.spec?.lifecycleHooks?.preTerminate?.length) {
+      throw new Error(
+        'Remove the preTerminate hooks from the Machine first, since nothing here would lift them',
+      );
+    }
+    const record = await this.#earlierRecord();
+    const { kube, outcome } = await this.#look(
+      record === undefined ? machine : withRecord(machine, record),
+    );
+    if (record === undefined && !instanceOf(outcome)) {
+      await this.file.remove();
+      return;
+    }
+    await kube.delete(machineType, machine.metadata);
+    concluded(await this.#drive(kube));
+  }
+
+  async #earlierRecord(): Promise<string | undefined> {
+    const { record, atRest } = (await this.file.read()) ?? {};
+    const isOutdated =
+      atRest && (systemClock.now() > atRest.until || atRest.specDigest !== this.#specDigest());
+    return isOutdated ? undefined : record;
+  }
+
+  /** Looking first means that a cloud which cannot be read is never taken for an empty one. */
+  async #look(machine: Machine): Promise<{ kube: LocalApi; outcome: AnyOutcome }> {
+    const kube = await LocalApi.holding({ ...this.given, machine });
+    const looking = rehearse({ ...this.options, kube });
+    const [first] = await (this.#stopping
+      ? Promise.race([looking, stoppedBy(this.#stopping)])
+      : looking);
+    return { kube, outcome: checkLook(first?.outcome) };
+  }
+
+  async #drive(kube: LocalApi): Promise<AnyOutcome | undefined> {
+    const broken = new AbortController();
+    kube.beforeRecord = (record) =>
+      this.file.write({ record }).catch((error: unknown) => {
+        broken.abort(error);
+        throw error;
+      });
+    this.#stopping = shutdownSignal();
+    const stopping = AbortSignal.any([this.#stopping, broken.signal]);
+    const outcome = await drive({ ...this.options, kube }, this.flags, stopping);
+    broken.signal.throwIfAborted();
+    if (outcome && isFinal(outcome)) await this.#putAway(outcome);
+    return outcome;
+  }
+
+  /** The state stays while a run without it could miss something in the cloud. */
+  async #putAway(outcome: AnyOutcome): Promise<void> {
+    const { record, sight } = outcome;
+    const { flickersUntil: until = 0, existed, operation } = record;
+    if (isSpent(outcome)) return this.file.remove();
+    if (sight?.phase !== 'ready' || !existed || operation) return;
+    if (systemClock.now() > until) return this.file.remove();
+    const atRest = { until, specDigest: this.#specDigest() };
+    return this.file.write({ record: JSON.stringify(record), atRest });
+  }
+
+  #specDigest(): string {
+    return digest(JSON.stringify(this.given.machine.spec?.providerSpec ?? {}));
+  }
+}
+
+async function stoppedBy(signal: AbortSignal): Promise<never> {
+  await whenAborted(signal);
+  throw new Error('Stopped before anything was sent');
+}
+
+/**
+ * Gives an unfinished create this run's time-out. If the cloud shows nothing of it, it is sent again
+ * under the same token, which makes no second instance and tells what became of the first.
+ */
+function reopened(text: string): string {
+  const record = parseJson(text) as object | undefined;
+  const attempt = propertyOf(record, 'attempt') as object | undefined;
+  if (!attempt) return text;
+  const state = propertyOf(attempt, 'state') === 'failed' ? 'failed' : 'open';
+  return JSON.stringify({
+    ...record,
+    attempt: { ...attempt, state },
+    creatingSince: systemClock.now(),
+  });
+}

@@ -1,0 +1,39 @@
+import {
+  propertyOf,
+  RECORD_ANNOTATION,
+  secretType,
+  type KubeObject,
+  type ObjectName,
+  type PatchOptions,
+  type ResourceType,
+} from '@cloud-actuator/core';
+import { machineApiCrds, machineType } from '@cloud-actuator/machine-api';
+import { createNamespace, installCrd, MemoryKubeApi } from '@cloud-actuator/sandbox';
+import type { Given } from './given.js';
+
+/** An API in memory that holds one Machine, under a new uid, and its Secrets. */
+export class LocalApi extends MemoryKubeApi {
+  /** Runs before a record is stored. The manager sends no mutation until that has succeeded. */
+  beforeRecord?: (record: string) => Promise<void>;
+
+  static async holding({ machine, secrets }: Given): Promise<LocalApi> {
+    const kube = new LocalApi();
+    for (const crd of machineApiCrds()) await installCrd(kube, crd);
+    await createNamespace(kube, machine.metadata.namespace ?? '');
+    for (const secret of secrets) await kube.create(secretType, secret);
+    await kube.create(machineType, machine);
+    return kube;
+  }
+
+  override async patch<T extends KubeObject>(
+    type: ResourceType<T>,
+    name: ObjectName,
+    patch: object,
+    options?: PatchOptions,
+  ): Promise<T> {
+    const annotations = propertyOf(propertyOf(patch, 'metadata'), 'annotations');
+    const record = propertyOf(annotations, RECORD_ANNOTATION);
+    if (typeof record === 'string') await this.beforeRecord?.(record);
+    return super.patch(type, name, patch, options);
+  }
+}
