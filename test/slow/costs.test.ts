@@ -41,7 +41,11 @@ const countOf = (method, calls) => calls.filter((call) => call.method === method
 async function costOf({ cloud, tap }, work) {
   const [requests, writes] = [cloud.requests, tap.writes.length];
   await work();
-  return { requests: cloud.requests - requests, writes: tap.writes.length - writes };
+  const made = tap.writes.slice(writes);
+  // The finalizer on the credentials is set or removed once for the whole fleet.
+  const onSecrets = made.filter(({ kind }) => kind === 'Secret').length;
+  expect(onSecrets).toBeLessThanOrEqual(1);
+  return { requests: cloud.requests - requests, writes: made.length - onSecrets };
 }
 
 function expectWithin(cost, budgetForEach) {
@@ -52,6 +56,7 @@ function expectWithin(cost, budgetForEach) {
 describe.each(CLOUDS)('on $name', ({ World, toProvision, toDelete, crowd, wholeLists }) => {
   test('the life of 100 Machines stays within its budget', async () => {
     const world = await World.start({ kube: inMemory });
+    await world.clock.advance(0);
     const up = await costOf(world, async () => {
       for (const name of NAMES) await world.create(world.manifest(name));
       for (const name of NAMES) await world.until(name, isSettled, 2 * MINUTE);
