@@ -55,6 +55,13 @@ export class Custody {
     return this.#holdings.some((each) => each.resource === resource && this.#isUnknown(each));
   }
 
+  /** Whether its object can know the spec that it was made from. */
+  hasKnownOrigin(resource: Resource): boolean {
+    return this.#holdings.some(
+      (each) => each.resource === resource && each.token !== undefined && !each.wasForgotten,
+    );
+  }
+
   /** Returns what to call if the write lands. */
   writeSent(write: Write, versions: readonly Owner[]): (accepted: Accepted) => void {
     const subject = this.cloud.subjectOf(write);
@@ -115,13 +122,15 @@ export class Custody {
     if (!isCovered) trace.violate('never leaked', `${id} is for ${name}, which no finalizer holds`);
     if (!owner) return;
 
+    const isRepeatable = (each: Holding): boolean =>
+      each.isFirst === true && each.holder === owner.metadata.uid;
     for (const other of this.#holdingsOf(owner)) {
       const twin = other.resource;
       if (!twin || twin === resource || twin.sort !== sort || !isAlive(twin)) continue;
       const lost = [other, holding].find(
         (each) =>
-          (this.#isBeyondReach(each, owner) && !(each.isFirst && twin.place === resource.place)) ||
-          (this.#isUnknown(each) && !each.isFirst && mayBeUnlisted(each, clock.now())),
+          (this.#isBeyondReach(each, owner) && !(isRepeatable(each) && twin.place === resource.place)) ||
+          (this.#isUnknown(each) && !isRepeatable(each) && mayBeUnlisted(each, clock.now())),
       );
       if (lost) this.#holdings = this.#holdings.filter((each) => each !== lost);
       else trace.violate('never two', `${name} has ${twin.id} and ${id}`);
@@ -146,6 +155,7 @@ export class Custody {
     if (mentions(owner, holding)) holding.forgotten = undefined;
     else if (isRestore) holding.forgotten = {};
     else if (!isInStatus) holding.forgotten ??= { knownTo: this.leader };
+    holding.wasForgotten ||= holding.forgotten !== undefined || (isRestore && !hasRecord(owner));
   }
 
   #removed(owner: Owner): void {

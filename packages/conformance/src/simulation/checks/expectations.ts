@@ -93,8 +93,11 @@ export class Expectations {
     const { zone, balanced } = valueOf(machine);
     const { status, reason } = settledOf(machine) ?? {};
     const { phase, nodeRef } = machine.status ?? {};
+    const [isSettled, isMisplaced] = [status === 'True', reason === 'ReplacementRequired'];
+    // The model's zone is a fixed field, which only the record can compare.
+    const isTruthful = place === zone ? isSettled : isMisplaced;
     return (
-      (place === zone ? status === 'True' : reason === 'ReplacementRequired') &&
+      (this.custody.hasKnownOrigin(instance) ? isTruthful : isSettled || isMisplaced) &&
       machine.spec?.providerID === providerIdOf(instance) &&
       (!balanced || this.cloud.members.has(id)) &&
       (this.cluster.nodes.get(id) ? phase === 'Running' && nodeRef?.name === id : isHung)

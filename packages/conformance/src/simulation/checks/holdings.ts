@@ -1,7 +1,7 @@
 import { RECORD_ANNOTATION, type ResourceRecord } from '@cloud-actuator/core';
 import { Labels } from '@cloud-actuator/machine-api';
 import { LANDING_MS, type Resource } from '../cloud/resources.js';
-import { isMachine, valueOf, type Owner } from '../cluster/objects.js';
+import { isMachine, shownId, valueOf, type Owner } from '../cluster/objects.js';
 import { SECOND } from '../world/virtual-clock.js';
 
 /** A read can be this old by the time that its pass acts. */
@@ -19,6 +19,7 @@ export interface Holding {
   resource?: Resource;
   /** A restore or a replace has wiped it from the object. After a replace, that manager still knows it. */
   forgotten?: { readonly knownTo?: string };
+  wasForgotten?: boolean;
 }
 
 export function hasRecord({ metadata }: Owner): boolean {
@@ -31,7 +32,8 @@ export function mentions(owner: Owner, { token, resource }: Holding): boolean {
   const { attempt, dependents = [] } = JSON.parse(text) as Partial<ResourceRecord>;
   const hasToken =
     token !== undefined && [attempt, ...dependents].some((each) => each?.token === token);
-  return hasToken || (!!resource && new RegExp(`\\b${resource.id}\\b`).test(JSON.stringify(owner)));
+  const ids = [text, shownId(owner), isMachine(owner) && owner.spec?.providerID].join(' ');
+  return hasToken || (!!resource && new RegExp(`\\b${resource.id}\\b`).test(ids));
 }
 
 /** Whether a look-up by the object's spec and marks would find the resource. None finds a host. */
