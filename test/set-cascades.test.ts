@@ -135,6 +135,25 @@ describe('the deletion of a namespace', () => {
     },
   );
 
+  test('goes on when a paused set is resumed, and is gone before its Machines', async () => {
+    const { world, names, annotate, survivors, untilAllGone } = await start(1);
+    const { metadata } = await annotate({ [PAUSED]: 'true' });
+    await world.clock.advance(SECOND);
+    await markNamespace(world);
+    await world.delete(names[0]);
+    await world.until(names[0], settledBy('Paused'));
+    await world.kube.delete(machineSetType, metadata);
+    await world.clock.advance(10 * SECOND);
+    expect(await survivors()).toEqual(names);
+    const preDrain = [{ name: 'hook', owner: 'test' }];
+    await world.patch(names[0], { spec: { lifecycleHooks: { preDrain } } });
+    await annotate({ [PAUSED]: null });
+    await world.clock.advance(10 * SECOND);
+    await world.patch(names[0], { spec: { lifecycleHooks: null } });
+    await untilAllGone();
+    expect(await survivors()).toEqual([]);
+  });
+
   test.each([true, false])('is known without the right to read namespaces: %s', async (isGoing) => {
     const { fleet, world, names, annotate } = await start(1);
     await annotate({ [POLICY]: 'orphan-on-delete' });

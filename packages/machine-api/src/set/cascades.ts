@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   eventType,
   keyOf,
@@ -28,7 +29,7 @@ export type Protection =
 
 /** What was read live for a Machine that is being deleted. */
 interface Reading {
-  readonly set: MachineSet | undefined;
+  readonly set: MachineSet;
   readonly isNamespaceGoing: boolean;
 }
 
@@ -55,6 +56,13 @@ export class Cascades {
         this.#readings.delete(key);
       }
     });
+    fleet.sets.onChange(({ after }) => {
+      for (const [key, reading] of this.#readings) {
+        if (after && after.metadata.uid === reading.set.metadata.uid) {
+          this.#readings.set(key, { ...reading, set: after });
+        }
+      }
+    });
   }
 
   /** Wakes the Machines whose protection may have changed. */
@@ -76,11 +84,14 @@ export class Cascades {
     const reference = setReferenceOf(machine);
     if (!reference) return undefined;
     const reading = this.#readings.get(keyOf(machine.metadata));
-    const set = this.#fleet.setOf(machine) ?? reading?.set;
+    const cached = this.#fleet.setOf(machine);
+    const set = cached ?? reading?.set;
     if (set?.metadata.uid !== reference.uid) {
       return isFreshlyRestored(machine) ? awaitingSet(reference.name) : undefined;
     }
-    return protectionBy(set, machine, reading?.isNamespaceGoing === true);
+    const protection = protectionBy(set, machine, reading?.isNamespaceGoing === true);
+    // Nothing would end the hold of a set that has gone. While it exists, `confirm` refuses.
+    return cached || protection?.type === 'spare' ? protection : undefined;
   }
 
   /** Whether the API server agrees that nothing protects a Machine that is being deleted. */
@@ -98,8 +109,9 @@ export class Cascades {
       this.#readings.delete(key);
       return true;
     }
+    const isNews = !isDeepStrictEqual(this.#readings.get(key), { set, isNamespaceGoing });
     this.#readings.set(key, { set, isNamespaceGoing });
-    for (const wake of this.#wakers) wake(key);
+    if (isNews) for (const wake of this.#wakers) wake(key);
     return false;
   }
 
