@@ -66,10 +66,12 @@ export async function releaseHost(
       ? { Filter: [{ Name: 'client-token', Values: [token] }] }
       : { HostIds: [hostId] };
   const found = await unlessRefused(
-    api.call('DescribeHosts', signal, ({ ec2 }, options) => ec2.describeHosts(request, options)),
+    api.pages('DescribeHosts', signal, ({ ec2 }, options, NextToken) =>
+      ec2.describeHosts({ ...request, NextToken }, options),
+    ),
     hasCode('InvalidHostID.NotFound', 'InvalidHostId.NotFound'),
   );
-  const hosts = found?.Hosts ?? [];
+  const hosts = found?.flatMap(({ Hosts = [] }) => Hosts) ?? [];
   if (hosts.length === 0 && mayBeUnlisted) {
     throw refusal(
       'conflict',

@@ -12,7 +12,7 @@ import {
 import { GoogleAuth, googleAuthLibrary } from 'google-gax';
 import type { z } from 'zod';
 import type { Credentials, ExternalAccount } from './credentials.js';
-import { checkTokenReplies } from './token-replies.js';
+import { checkTokenReplies, type Transporter } from './token-replies.js';
 
 const SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
@@ -74,7 +74,7 @@ export class Auth extends GoogleAuth {
     this.#checksTokens = true;
     checkTokenReplies(client.transporter);
     const exchange = propertyOf(propertyOf(client, 'stsCredential'), 'transporter');
-    if (exchange) checkTokenReplies(exchange as typeof client.transporter);
+    if (exchange) checkTokenReplies(exchange as Transporter);
   }
 }
 

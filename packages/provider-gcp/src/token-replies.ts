@@ -9,7 +9,7 @@ import {
 import type { googleAuthLibrary } from 'google-gax';
 import { z } from 'zod';
 
-type Transporter = googleAuthLibrary.AuthClient['transporter'];
+export type Transporter = Pick<googleAuthLibrary.AuthClient['transporter'], 'interceptors'>;
 
 const SERVICE = "Google's token service";
 const token = z.string().min(1);

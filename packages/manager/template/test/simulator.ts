@@ -68,8 +68,9 @@ export class AcmeSimulator extends Simulator<Effect, { method: string }> {
     const [, key] = /\/servers\/(.+)$/.exec(url.pathname) ?? [];
     const effect = receive({ method }, key ?? 'all');
     if (effect.refuse) return refuse(effect.refuse.status, 'Refused', effect.refuse.message);
-    if (method === 'POST')
+    if (method === 'POST') {
       return this.#create({ ...(JSON.parse(body) as NewServer), account }, effect);
+    }
 
     const listed = [...this.servers].filter(
       (server) => server.account === account && server.listedAt <= this.timeline.now(),
