@@ -5,11 +5,14 @@ import type { Document } from '../fields/document.js';
 import { invalidSpec, parseSpec, withExtras } from '../kinds/schema-parts.js';
 import { BAD_CLUSTER_NAME, clusterSpecSchema, type ManagedCluster } from './schema.js';
 
+/** A symbol stays out of the spec's digest, so a change of the record does not count as an edit. */
+export const RECORDED_SUBSCRIPTION = Symbol('recordedSubscription');
+
 /** Which cluster an object means, as far as it can say without its Secret. */
 export interface Address extends ResourceSpec {
   readonly place: Omit<ClusterLocation, 'subscriptionId'>;
   /** Where the ManagedCluster's record puts it. Its Secret may name another by now. */
-  readonly recordedSubscription?: string;
+  readonly [RECORDED_SUBSCRIPTION]?: string;
 }
 
 const recordSchema = z.object({
@@ -31,11 +34,17 @@ export function placeOf({ metadata, spec }: ManagedCluster): Address['place'] {
 export function addressOf(object: ManagedCluster): Address {
   const place = placeOf(object);
   if (!CLUSTER_NAME.test(place.cluster)) throw invalidSpec(BAD_CLUSTER_NAME);
+  return {
+    credentialsSecret: object.spec.credentialsSecret?.name,
+    place,
+    [RECORDED_SUBSCRIPTION]: recordedSubscription(object),
+  };
+}
+
+function recordedSubscription(object: ManagedCluster): string | undefined {
   const annotation = object.metadata.annotations?.[RECORD_ANNOTATION] ?? '';
   const record = recordSchema.safeParse(parseJson(annotation)).data;
-  const recordedSubscription =
-    record?.owner === identify(object).owner ? record.site.location.subscriptionId : undefined;
-  return { credentialsSecret: object.spec.credentialsSecret?.name, place, recordedSubscription };
+  return record?.owner === identify(object).owner ? record.site.location.subscriptionId : undefined;
 }
 
 export function decodeCluster(object: ManagedCluster): ClusterSpec {
@@ -52,8 +61,6 @@ export function decodeCluster(object: ManagedCluster): ClusterSpec {
   const location = spec.location.replaceAll(' ', '').toLowerCase();
   return {
     ...addressOf(object),
-    // It is for the pools. The framework gives the cluster its own recorded location.
-    recordedSubscription: undefined,
     version: kubernetesVersion,
     settings: withExtras({ ...settings, location }, extraProperties, clusterSpecSchema, [
       'agentPoolProfiles',

@@ -27,6 +27,7 @@ import {
   type ArmCluster,
   type ArmPool,
 } from '../arm/resources.js';
+import { RECORDED_SUBSCRIPTION } from '../cluster/spec.js';
 import type { Document } from '../fields/document.js';
 import { keysOf } from '../fields/drift.js';
 import { createProperties, poolChanges, updateProperties } from './request.js';
@@ -54,11 +55,11 @@ export class PoolActuator
   /** A pool is where its cluster is, and the cluster's create may have made it already. */
   async locate(
     call: Call,
-    { place, recordedSubscription, name, clusterOwner }: PoolSpec,
+    { place, [RECORDED_SUBSCRIPTION]: recorded, name, clusterOwner }: PoolSpec,
   ): Promise<PoolLocation> {
     return {
       ...place,
-      subscriptionId: recordedSubscription ?? (await this.accounts.subscriptionOf(call)),
+      subscriptionId: recorded ?? (await this.accounts.subscriptionOf(call)),
       pool: name,
       clusterOwner,
     };
