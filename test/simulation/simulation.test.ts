@@ -1,18 +1,25 @@
 // One file, so that its tests run one after another and each has every core.
 import { withMutant } from './mutant.js';
+import { MUTATIONS } from './mutations.js';
 import { report, simulate } from './simulate.js';
 
 const SEEDS = 200;
 const PATIENCE_MS = 10 * 60_000;
 
-/** A mutant may break other rules first, so the seeds go on until this one breaks or none is left. */
-async function rulesBrokenUntil(rule, packages) {
-  const broken = [];
-  for (let done = 0; done < SEEDS && !broken.includes(rule);) {
-    const args = `--from ${done + 1} --count ${SEEDS - done} --bail`;
-    const { seeds, failures } = await report(args, packages);
-    broken.push(...failures.map((failure) => failure.rule));
-    done += seeds;
+/** Some mechanisms matter only in a rare run. */
+const MOST_SEEDS = 1000;
+
+/**
+ * Tries the seed that is known to break the rule. A change to the product can change every run, so
+ * the search then goes on from seed 1, past seeds that break other rules.
+ */
+async function rulesBrokenUntil({ rule, seed }, packages) {
+  const rulesIn = ({ failures }) => failures.map((failure) => failure.rule);
+  const broken = rulesIn(await report(`--seed ${seed}`, packages));
+  for (let done = 0; done < MOST_SEEDS && !broken.includes(rule);) {
+    const result = await report(`--from ${done + 1} --count ${MOST_SEEDS - done} --bail`, packages);
+    broken.push(...rulesIn(result));
+    done += result.seeds;
   }
   return broken;
 }
@@ -28,7 +35,7 @@ describe(`the first ${SEEDS} seeds`, () => {
 
   test('meet every kind of fault several times', () => {
     const counts = Object.entries(result.fired);
-    expect(counts.length).toBeGreaterThan(40);
+    expect(counts.length).toBeGreaterThan(55);
     expect(counts.filter(([, count]) => count < 5)).toEqual([]);
   });
 
@@ -44,52 +51,13 @@ describe(`the first ${SEEDS} seeds`, () => {
 });
 
 describe('the simulation has teeth', () => {
-  const storedAttempt = {
-    file: 'actuation/pass/mutations.js',
-    from: 'context.storeNow(record)',
-    to: 'context.storeNow({ ...record, attempt: undefined })',
-  };
-  const gate = {
-    file: 'actuation/decision/gate.js',
-    from: 'relativesGate(move, facts.relatives) ?? ',
-    to: '',
-  };
-  const kindsGates = { file: 'actuation/decision/gate.js', from: ' ?? facts.objection', to: '' };
-  const createInFlight = {
-    file: 'actuation/decision/decide-deleting.js',
-    from: 'mayLand(facts) || sight.arriving',
-    to: 'false',
-  };
-  const freshList = {
-    file: 'cloud/answers.js',
-    from: ' && listing.askedAt > since',
-    to: '',
-  };
-  const cloudsWords = {
-    file: 'actuation/decision/decide-live.js',
-    from: 'sight.cause ?? LOST',
-    to: 'LOST',
-  };
-  const idleInterval = {
-    file: 'cloud/shared-list.js',
-    from: '!reader.isEager()',
-    to: 'false',
-  };
+  const gate = MUTATIONS.find(({ without }) => without === 'the gate on relatives').edits;
 
-  test.each([
-    ['the stored attempt', 'never two', storedAttempt],
-    ['the gate on relatives', 'never while busy', gate],
-    ["the kind's gates", 'orderly deletion', kindsGates],
-    ['the wait for a create in flight', 'never leaked', createInFlight],
-    ['the age check of a shared list', 'never while busy', freshList],
-    ["the cloud's words for a loss", 'never silent', cloudsWords],
-    ['the slowing of an idle list', 'never idle work', idleInterval],
-  ])(
-    'without %s, it breaks %s',
-    async (_what, rule, mutation) => {
-      expect(await withMutant(mutation, (packages) => rulesBrokenUntil(rule, packages))).toContain(
-        rule,
-      );
+  test.each(MUTATIONS)(
+    'without $without, it breaks $rule',
+    async (mutation) => {
+      const search = (packages) => rulesBrokenUntil(mutation, packages);
+      expect(await withMutant(mutation.edits, search)).toContain(mutation.rule);
     },
     PATIENCE_MS,
   );
@@ -108,9 +76,9 @@ describe('the simulation has teeth', () => {
   });
 
   test('a mutation that no longer applies is an error', async () => {
-    await expect(withMutant({ ...gate, from: 'no such code' }, () => undefined)).rejects.toThrow(
-      'The mutation no longer applies',
-    );
+    await expect(
+      withMutant([{ ...gate[0], from: 'no such code' }], () => undefined),
+    ).rejects.toThrow('The mutation no longer applies');
   });
 });
 

@@ -148,7 +148,11 @@ export class Incidents {
       deletion: this.#toOneOf(owners, (owner) => user.delete(owner)),
       scaling: this.#toOneOf(liveSets, (set) => user.scale(set)),
       'set-deletion': this.#toOneOf(liveSets, (set) => user.delete(set)),
-      'foreground-deletion': this.#toOneOf(liveSets, (set) => user.deleteInForeground(set)),
+      'foreground-deletion': this.#toOneOf(liveSets, (set) => {
+        // The cascade needs no finalizer of ours, so an annotation protects from the moment that it is set.
+        if (dice.chance(0.5)) user[dice.chance(0.3) ? 'togglePause' : 'changePolicy'](set);
+        return user.deleteInForeground(set);
+      }),
     } satisfies Partial<Record<Incident, Strike>>;
   }
 

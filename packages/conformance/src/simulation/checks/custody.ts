@@ -129,7 +129,8 @@ export class Custody {
       if (!twin || twin === resource || twin.sort !== sort || !isAlive(twin)) continue;
       const lost = [other, holding].find(
         (each) =>
-          (this.#isBeyondReach(each, owner) && !(isRepeatable(each) && twin.place === resource.place)) ||
+          (this.#isBeyondReach(each, owner) &&
+            !(isRepeatable(each) && twin.place === resource.place)) ||
           (this.#isUnknown(each) && !isRepeatable(each) && mayBeUnlisted(each, clock.now())),
       );
       if (lost) this.#holdings = this.#holdings.filter((each) => each !== lost);
