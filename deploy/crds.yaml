@@ -1219,7 +1219,7 @@ spec:
                   message: apiServerAccessProfile.enablePrivateCluster cannot be changed
                 - rule: "self.?apiServerAccessProfile.?privateDNSZone.hasValue() ? oldSelf.?apiServerAccessProfile.?privateDNSZone.hasValue() && self.apiServerAccessProfile.privateDNSZone == oldSelf.apiServerAccessProfile.privateDNSZone : !oldSelf.?apiServerAccessProfile.?privateDNSZone.hasValue()"
                   message: apiServerAccessProfile.privateDNSZone cannot be changed
-                - rule: "!has(self.tags) || !['cloud-actuator-owner', 'cloud-actuator-cluster', 'cloud-actuator-attempt'].exists(key, key in self.tags)"
+                - rule: "!has(self.tags) || !['cloud-actuator-owner', 'cloud-actuator-cluster', 'cloud-actuator-uid', 'cloud-actuator-attempt'].exists(key, key in self.tags)"
                   message: tags cannot set the marks of ownership
                 - rule: (self.?identity.?type.orValue('') == 'UserAssigned') == self.?identity.?userAssignedIdentities.hasValue()
                   message: identity.userAssignedIdentities goes with identity.type UserAssigned
@@ -1255,6 +1255,9 @@ spec:
                   description: The resource's id in its cloud.
                 provisioningState:
                   type: string
+                recordBackup:
+                  type: string
+                  description: Part of the record annotation, in case that is lost.
                 conditions:
                   type: array
                   items:
@@ -1616,7 +1619,7 @@ spec:
                   message: enableFIPS cannot be changed
                 - rule: "self.?kubeletConfig.hasValue() ? oldSelf.?kubeletConfig.hasValue() && self.kubeletConfig == oldSelf.kubeletConfig : !oldSelf.?kubeletConfig.hasValue()"
                   message: kubeletConfig cannot be changed
-                - rule: "!has(self.tags) || !['cloud-actuator-owner', 'cloud-actuator-cluster', 'cloud-actuator-attempt'].exists(key, key in self.tags)"
+                - rule: "!has(self.tags) || !['cloud-actuator-owner', 'cloud-actuator-cluster', 'cloud-actuator-uid', 'cloud-actuator-attempt'].exists(key, key in self.tags)"
                   message: tags cannot set the marks of ownership
                 - rule: "self.?enableAutoScaling.orValue(false) ? has(self.minCount) && has(self.maxCount) : !has(self.minCount) && !has(self.maxCount)"
                   message: minCount and maxCount go with enableAutoScaling
@@ -1652,6 +1655,9 @@ spec:
                   description: The resource's id in its cloud.
                 provisioningState:
                   type: string
+                recordBackup:
+                  type: string
+                  description: Part of the record annotation, in case that is lost.
                 conditions:
                   type: array
                   items:
