@@ -56,8 +56,9 @@ async function leak(world, name, metadata) {
 
 async function deleteOwnNamespace(world) {
   await world.stopManager();
-  for (const { metadata } of await notesIn(world, OWN))
+  for (const { metadata } of await notesIn(world, OWN)) {
     await world.kube.delete(configMapType, metadata);
+  }
   await world.kube.delete(namespaceType, { name: OWN });
   await world.clock.advance(MINUTE);
 }

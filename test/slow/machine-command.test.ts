@@ -49,7 +49,10 @@ async function onEc2(value) {
     /** Signals the command once the cloud has carried out this call, which is never answered. */
     async interrupt(verb, method, signal) {
       let hasArrived = false;
-      const beforeReply = () => (hasArrived = true) && command.finished;
+      const beforeReply = () => {
+        hasArrived = true;
+        return command.finished;
+      };
       cloud.inject({ method, effect: { beforeReply } });
       const command = start(verb);
       await eventually(() => hasArrived);

@@ -95,8 +95,9 @@ export class Keepsakes {
           `The notes of resources left on purpose cannot be copied to ${PERMANENT_NAMESPACE}. If the namespace ${this.#namespace} is deleted, older orphans must be deleted by id`,
         );
         const marker = configMap(this.#namespace, MARKER_NAME, MARKER_LABEL, {});
-        if (!(await this.#stored(marker, shutdown)))
+        if (!(await this.#stored(marker, shutdown))) {
           await ifAllowed(this.#create(marker, shutdown));
+        }
         return;
       } catch (error) {
         log.debug('Cannot copy the notes yet', { error: messageOf(error) });
