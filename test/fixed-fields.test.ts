@@ -1,7 +1,7 @@
 // A release may add a fixed field or change a default. Only a user's edit asks for a replacement.
-import { RECORD_ANNOTATION } from '@cloud-actuator/core';
+import { RECORD_ANNOTATION, refusal } from '@cloud-actuator/core';
 import { MINUTE } from './support/basics.js';
-import { DiskWorld, hasReason, isReady } from './support/disk-world.js';
+import { disk, DiskWorld, hasReason, isReady } from './support/disk-world.js';
 import { GcpWorld } from './support/gcp-world.js';
 import { inMemory } from './support/machine-world.js';
 import { condition, IMAGE, isSettled, settledBy } from './support/machines.js';
@@ -67,4 +67,30 @@ describe.each([
     const edited = await world.until('a', settledBy('ReplacementRequired'));
     expect(condition(edited, 'Settled').message).toMatch(/: canIPForward$/);
   });
+});
+
+test.each([
+  [
+    'another region is reported, since the resource is made beside its host',
+    'region',
+    'ReplacementRequired',
+  ],
+  ['another tier is simply used', 'tier', 'Settled'],
+])('once something was made for the create, %s', async (_what, field, reason) => {
+  const overrides = {
+    dependents: {
+      wanted: () => [{ key: 'host', stage: 'before', data: {} }],
+      attach: async () => ({ done: true }),
+      detach: async () => ({ done: true }),
+    },
+  };
+  const soldOut = () => Promise.reject(refusal('capacity', 'SoldOut', 'No room'));
+  const world = await DiskWorld.start({ overrides: { ...overrides, create: soldOut } });
+  await world.create(disk());
+  await world.until('a', hasReason('FailedCreate'));
+  await world.patch('a', { spec: { [field]: 'other' } });
+  world.overrides = overrides;
+  await world.restartManager();
+  await world.until('a', hasReason(reason), 3 * MINUTE);
+  expect(world.cloud.writes).toEqual(['create north/a']);
 });

@@ -60,8 +60,9 @@ test('a resource that is lost before it is first seen is made again, once none c
   const tokens = [];
   const create = async (target, spec, attempt) => {
     // The first is gone at once, and its token is used up.
-    if ((tokens[0] ?? attempt.token) !== attempt.token)
+    if ((tokens[0] ?? attempt.token) !== attempt.token) {
       await cloud.actuator().create(target, spec, attempt);
+    }
     tokens.push(attempt.token);
     return {};
   };

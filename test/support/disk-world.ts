@@ -82,8 +82,9 @@ export class DiskWorld extends World {
   static async start({ cloud = new DiskCloud(), overrides, kube, namespace, patienceMs } = {}) {
     const world = Object.assign(new DiskWorld(Disk.type, { patienceMs }), { cloud, overrides });
     const api = kube ?? new MemoryKubeApi(world.clock);
-    if (!(await unlessMissing(api.get(crdType, Disk.crd.metadata))))
+    if (!(await unlessMissing(api.get(crdType, Disk.crd.metadata)))) {
       await installCrd(api, Disk.crd);
+    }
     await world.open(api, namespace);
     await world.startManager();
     return world;

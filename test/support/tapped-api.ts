@@ -101,8 +101,9 @@ export class TappedApi {
 
   async #write(write, send) {
     await this.beforeWrite(write);
-    if (this.#isSevered)
+    if (this.#isSevered) {
       throw Object.assign(new Error('The connection is severed'), { code: 'ECONNRESET' });
+    }
     this.writes.push(write);
     try {
       return await send();

@@ -15,7 +15,7 @@ import { entryOf, isRecorded, leftATrace, type Verdict } from '../record/record.
 import { decideOn, isShared, look } from './assess.js';
 import { publishConnection } from './connection.js';
 import type { Context } from './context.js';
-import { create, mark, oncePrepared, remove, sendAttempt, update } from './mutations.js';
+import { create, mark, oncePrepared, pinnedTo, remove, sendAttempt, update } from './mutations.js';
 import { locate, type Reach } from './survey.js';
 import { tend } from './tend.js';
 
@@ -146,7 +146,10 @@ function perform(context: Context, reach: Reach, move: Move): Promise<Step> | St
     const act = (): Promise<Step> => tend(context, reach, move.type, move.dependent);
     // What a create needs may cost money, so none is made for a create that cannot be sent.
     return spec && move.type === 'attach' && move.dependent.stage === 'before'
-      ? oncePrepared(context, reach, spec, act)
+      ? oncePrepared(context, reach, spec, async () => {
+          context.record = await pinnedTo(context, reach, spec);
+          return act();
+        })
       : act();
   }
   if (spec && move.type === 'create') return create(context, reach, spec);

@@ -205,13 +205,19 @@ export class Context<
     return true;
   }
 
+  /** `storeNow` and `isConfirmed` together. A create needs no read, since storing its attempt names the object's version. */
+  async storeAndConfirm(record: ResourceRecord, verb: Verb): Promise<boolean> {
+    return (await this.storeNow(record)) && (verb === 'create' || this.isConfirmed(verb));
+  }
+
   /** Whether the API server bears out the cached objects on which a write rests. */
   isConfirmed(verb: Verb): Promise<boolean> {
     const { kind, pass, scope } = this;
     return this.#askApi(async () => {
       if (!(await scope.isCurrent())) return false;
-      if (verb !== 'delete' || ((await kind.confirm?.(pass.object, pass.signal)) ?? true))
+      if (verb !== 'delete' || ((await kind.confirm?.(pass.object, pass.signal)) ?? true)) {
         return true;
+      }
       this.recheckSoon = true;
       return false;
     });

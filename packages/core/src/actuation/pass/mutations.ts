@@ -1,5 +1,7 @@
 // Carries out the one cloud mutation that a pass may make.
+import { isDeepStrictEqual } from 'node:util';
 import { moment } from '../../base/clock.js';
+import { copyJson } from '../../base/json.js';
 import { derivedUuid } from '../../base/random.js';
 import type { Accepted, Change, ResourceSpec } from '../contract/actuator.js';
 import { serious } from '../contract/failure.js';
@@ -24,7 +26,7 @@ import {
 } from '../record/transitions.js';
 import type { Context } from './context.js';
 import { sourceOf } from './subject.js';
-import type { Reach } from './survey.js';
+import { locate, type Reach } from './survey.js';
 
 interface Mutation {
   readonly verb: Verb;
@@ -42,16 +44,33 @@ const SLOW_STORE = waitForCloud(
 );
 
 export function create(context: Context, reach: Reach, spec: ResourceSpec): Promise<Step> {
-  return oncePrepared(context, reach, spec, (resolved) => {
-    const source = sourceOf(context.pass.object, context.subject);
-    const record = withFixedFields(
-      { ...context.record, site: reach.site },
-      reach.actuator,
-      spec,
-      source,
-    );
+  return oncePrepared(context, reach, spec, async (resolved) => {
+    const record = await pinnedTo(context, reach, spec);
     return sendAttempt(context, reach, spec, attemptBegun(record, resolved, context.memory.now()));
   });
+}
+
+/**
+ * The record for making something at this site. If the spec has moved since the site was recorded,
+ * the old digests stay, so that the move is reported as needing a replacement.
+ */
+export async function pinnedTo(
+  context: Context,
+  { actuator, site }: Reach,
+  spec: ResourceSpec,
+): Promise<ResourceRecord> {
+  const { record, pass, subject } = context;
+  const current = withFixedFields(
+    { ...record, site },
+    actuator,
+    spec,
+    sourceOf(pass.object, subject),
+  );
+  if (site !== record.site || !record.fixed || isDeepStrictEqual(record.fixed, current.fixed)) {
+    return current;
+  }
+  const { location } = await locate(context, site.provider, actuator, spec);
+  return isDeepStrictEqual(copyJson([location]), copyJson([site.location])) ? current : record;
 }
 
 /** Goes on only if the provider finds nothing wrong with the create. */
@@ -175,9 +194,7 @@ async function mutate(
 ): Promise<Step> {
   const { memory, services } = context;
   const { applied } = context.record;
-  if (!(await context.storeNow(record))) return { type: 'looking' };
-  // A create always follows a write that named the object's version.
-  if (verb !== 'create' && !(await context.isConfirmed(verb))) return { type: 'looking' };
+  if (!(await context.storeAndConfirm(record, verb))) return { type: 'looking' };
   const wait = tooLateToSend(context, verb);
   if (wait) return wait;
   try {

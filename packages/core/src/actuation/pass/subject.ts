@@ -41,10 +41,7 @@ export function readSubject<T extends KubeObject, Spec extends ResourceSpec, Sta
 
   const history = reading.type === 'none' ? kind.history?.(object) : undefined;
   const found = reading.type === 'own' ? reading.record : rebuiltRecord(object, history);
-  const record =
-    found.site && kind.hasLeft?.(object, found.site.location)
-      ? { ...emptyRecord(identity), nextToken: found.nextToken }
-      : found;
+  const record = unlessLeft(kind, object, found);
   const basics = {
     record,
     recordText,
@@ -86,6 +83,16 @@ export function sourceOf(object: KubeObject, { assignment }: Subject<unknown, un
 export function isUnfinished({ metadata }: KubeObject, record: ResourceRecord): boolean {
   const isAtRest = record.verdict !== undefined || (record.existed === true && !record.operation);
   return !isAtRest || metadata.deletionTimestamp !== undefined;
+}
+
+function unlessLeft<T extends KubeObject>(
+  kind: Pick<Kind<T>, 'hasLeft'>,
+  object: T,
+  record: ResourceRecord,
+): ResourceRecord {
+  return record.site && kind.hasLeft?.(object, record.site.location)
+    ? { ...emptyRecord(identify(object)), nextToken: record.nextToken }
+    : record;
 }
 
 function findRecord(

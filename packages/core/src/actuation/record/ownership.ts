@@ -41,9 +41,7 @@ export function claimOn(
 ): Claim {
   const found = resource.marks;
   const isSameName = found.owner === marks.owner && found.cluster === marks.cluster;
-  if (isSameName && (marks.uid === undefined || found.uid === marks.uid)) return 'ours';
-  // Older resources have no uid among their marks, and nor do those of some providers.
-  if (isSameName && found.uid === undefined && hasEvidence(record)) return 'ours';
+  if (isSameName && isSameObject(found.uid, marks.uid, record)) return 'ours';
 
   const wasOurs = resource.id === record.id && !record.isAdopting;
   const isAnothers =
@@ -54,6 +52,16 @@ export function claimOn(
   return (wasOurs && !resource.isIdReusable) || adopts || resource.adoptable
     ? 'adoptable'
     : 'foreign';
+}
+
+function isSameObject(
+  found: string | undefined,
+  own: string | undefined,
+  record: ResourceRecord,
+): boolean {
+  if (own === undefined) return true;
+  // Older resources have no uid among their marks, and nor do those of some providers.
+  return found === undefined ? hasEvidence(record) : found === own;
 }
 
 /** Whether this object, or its parent on its behalf, can have made the resource. */

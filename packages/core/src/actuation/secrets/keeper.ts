@@ -89,8 +89,9 @@ export class SecretKeeper {
   #noteUser(user: string, object: KubeObject | undefined): void {
     if (!object) this.#denied.delete(user);
     // The watch may be behind our own writes, which the cache already shows.
-    for (const secret of this.#users.update(user, object && this.cache.get(user)))
+    for (const secret of this.#users.update(user, object && this.cache.get(user))) {
       this.#wake(secret);
+    }
   }
 
   #wake(secret: string): void {
