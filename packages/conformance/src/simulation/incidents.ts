@@ -15,6 +15,8 @@ type Strike = () => string | undefined;
 /** No incident lasts longer. */
 export const LONGEST_INCIDENT_MS = 60 * SECOND;
 
+const LONGEST_ROLLBACK_MS = 30 * SECOND;
+
 /** What each incident does. */
 export class Incidents {
   readonly #dice: Dice;
@@ -26,12 +28,12 @@ export class Incidents {
     this.#dice = surroundings.world.dice.fork('incidents');
   }
 
-  strikes(hadHeadStart: boolean): Record<Incident, Strike> {
+  strikes(): Record<Incident, Strike> {
     return {
       ...this.#ofManagers(),
       ...this.#ofTheCloud(),
       ...this.#ofUsers(),
-      ...this.#ofTheCluster(hadHeadStart),
+      ...this.#ofTheCluster(),
     };
   }
 
@@ -156,15 +158,20 @@ export class Incidents {
     } satisfies Partial<Record<Incident, Strike>>;
   }
 
-  #ofTheCluster(hadHeadStart: boolean) {
+  #ofTheCluster() {
     const { cluster, credentials, restores } = this.surroundings;
-    const firstSecret = hadHeadStart ? credentials.secret?.metadata.uid : undefined;
+    const firstSecret = credentials.secret?.metadata.uid;
     return {
+      'disruption-budget': () => ((cluster.noEvictionsUntil = this.#until()), 'every pod'),
       rotation: () => credentials.rotate(),
       'namespace-deletion': () => {
-        const { uid, finalizers } = credentials.secret?.metadata ?? {};
-        // Nothing can save a Secret that no manager has had the time to hold.
-        const canBeHeld = finalizers !== undefined || uid === firstSecret;
+        const { uid, finalizers = [] } = credentials.secret?.metadata ?? {};
+        // Nothing can save a Secret that has come after its resources, until a manager holds it.
+        const canBeHeld =
+          (uid === firstSecret && cluster.rollbacks.length === 0) ||
+          cluster.owners.every(({ kind }) =>
+            finalizers.some((name) => name.includes(kind.toLowerCase())),
+          );
         if (!canBeHeld || !credentials.isInPlace || restores.underWay === 'backup')
           return undefined;
         if (cluster.namespaceState !== 'active') return undefined;
@@ -173,8 +180,9 @@ export class Incidents {
       },
       'etcd-rollback': () => {
         if (restores.underWay) return undefined;
-        const text = restores.rollBackLater();
-        return this.#dice.chance(0.5) ? `${text}${this.#deleteByMistake()}` : text;
+        const afterMs = this.#dice.between(SECOND, LONGEST_ROLLBACK_MS);
+        restores.rollBackAfter(afterMs);
+        return `a snapshot is taken${this.#dice.chance(0.6) ? this.#deleteByMistake(afterMs) : ''}`;
       },
       'backup-restore': () => {
         if (restores.underWay || cluster.namespaceState !== 'active') return undefined;
@@ -184,13 +192,22 @@ export class Incidents {
     } satisfies Partial<Record<Incident, Strike>>;
   }
 
-  /** Its resource is busy, so the deletion may still be waiting when etcd goes back. */
-  #deleteByMistake(): string {
-    const { cluster, cloud, user, referee } = this.surroundings;
-    const owner = this.#dice.pick(cluster.owners);
+  /** The deletion is still waiting when etcd goes back, and the watches may take a while to notice. */
+  #deleteByMistake(rollbackMs: number): string {
+    const { world, cluster, cloud, user, referee } = this.surroundings;
+    const dice = this.#dice;
+    const owner = dice.pick(
+      cluster.owners.filter((each) => referee.custody.resourceOf(each)?.state === 'running'),
+    );
     const resource = owner && referee.custody.resourceOf(owner);
-    if (!owner || resource?.state !== 'running') return '';
-    cloud.resources.keepBusy(resource, 'updating', this.#span());
+    if (!owner || !resource) return '';
+    const heldMs = rollbackMs + dice.between(SECOND, 10 * SECOND);
+    if (isMachine(owner) && dice.chance(0.5)) cluster.noEvictionsUntil = world.clock.now() + heldMs;
+    else cloud.resources.keepBusy(resource, 'updating', heldMs);
+    const staleUntil = world.clock.now() + rollbackMs + dice.between(0, LONGEST_ROLLBACK_MS);
+    world.clock.after(rollbackMs - 1, () => {
+      for (const { process } of this.replicas) process?.kube.staleUntil.set(owner.kind, staleUntil);
+    });
     return `, and then ${user.delete(owner)} is deleted`;
   }
 

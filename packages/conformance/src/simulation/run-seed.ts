@@ -71,13 +71,13 @@ async function storm(surroundings: Surroundings): Promise<void> {
   const dice = world.dice.fork('stages');
   credentials.sync();
   user.populate();
+  await pass(world, 0);
   const weather = new Storm(surroundings);
   weather.startManagers();
   // Updates and deletes need resources, which a storm is slow to let through.
-  const hasHeadStart = dice.chance(0.75);
-  if (hasHeadStart) await pass(world, HEAD_START_MS);
+  if (dice.chance(0.75)) await pass(world, HEAD_START_MS);
   world.trace.note('stage', 'storm');
-  weather.begin(hasHeadStart);
+  weather.begin();
   await pass(world, dice.between(...STORM_MS));
   world.faults.isStormy = false;
 }

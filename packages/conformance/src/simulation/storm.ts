@@ -32,11 +32,11 @@ export class Storm implements Supervisor {
   }
 
   /** It goes on until the faults are told that it is over. */
-  begin(hadHeadStart: boolean): void {
+  begin(): void {
     const { clock, faults } = this.#surroundings.world;
     faults.isStormy = true;
     const incidents = [...ROUTINE, ...INCIDENTS.filter((incident) => faults.includes(incident))];
-    const strikes = this.#incidents.strikes(hadHeadStart);
+    const strikes = this.#incidents.strikes();
     const next = (): void => {
       const incident = this.#dice.pick(incidents);
       if (!faults.isStormy || !incident) return;

@@ -82,12 +82,19 @@ export class Custody {
   }
 
   #begin(owner: Owner, write: Write): Holding {
-    const { token, sort } = write.verb === 'create' ? write.order : {};
+    const { token, sort, place } = write.verb === 'create' ? write.order : {};
     const key = `${owner.metadata.uid ?? ''} ${sort ?? ''}`;
     if (!this.#firstTokens.has(key)) this.#firstTokens.set(key, token);
     const isFirst =
       this.#firstTokens.get(key) === token && owner.metadata.uid === identityOf(owner);
-    const holding = { holder: identityOf(owner), since: this.world.clock.now(), token, isFirst };
+    const holding = {
+      holder: identityOf(owner),
+      since: this.world.clock.now(),
+      token,
+      place,
+      cluster: write.marks.cluster,
+      isFirst,
+    };
     this.#holdings.push(holding);
     // It may have been wiped between the manager's write and this send.
     const stored = this.#ownerOf(holding);

@@ -13,6 +13,8 @@ export interface Holding {
   readonly holder: string;
   readonly since: number;
   readonly token?: string;
+  readonly place?: string;
+  readonly cluster?: string;
   /** Whether it is the object's first token for this sort of resource, which a manager can work out again. */
   readonly isFirst?: boolean;
   /** Absent until the write lands. */
@@ -27,11 +29,14 @@ export function hasRecord({ metadata }: Owner): boolean {
 }
 
 /** Whether anything in the object names the resource, or the token of its create. */
-export function mentions(owner: Owner, { token, resource }: Holding): boolean {
+export function mentions(owner: Owner, { token, place, cluster, resource }: Holding): boolean {
   const text = owner.metadata.annotations?.[RECORD_ANNOTATION] ?? '{}';
-  const { attempt, dependents = [] } = JSON.parse(text) as Partial<ResourceRecord>;
+  const { site, attempt, dependents = [] } = JSON.parse(text) as Partial<ResourceRecord>;
   const hasToken =
-    token !== undefined && [attempt, ...dependents].some((each) => each?.token === token);
+    token !== undefined &&
+    site?.location === place &&
+    site?.cluster === cluster &&
+    [attempt, ...dependents].some((each) => each?.token === token);
   const ids = [text, shownId(owner), isMachine(owner) && owner.spec?.providerID].join(' ');
   return hasToken || (!!resource && new RegExp(`\\b${resource.id}\\b`).test(ids));
 }

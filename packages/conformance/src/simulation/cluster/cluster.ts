@@ -1,7 +1,6 @@
 import {
   controllerOf,
   identify,
-  KubeError,
   namespaceType,
   nodeType,
   podType,
@@ -12,18 +11,14 @@ import {
   type ResourceType,
 } from '@cloud-actuator/core';
 import { machineHealthCheckType, machineSetType, machineType } from '@cloud-actuator/machine-api';
-import {
-  collectGarbage,
-  createNamespace,
-  MemoryKubeApi,
-  SimulatedKubelets,
-} from '@cloud-actuator/sandbox';
+import { collectGarbage, createNamespace, SimulatedKubelets } from '@cloud-actuator/sandbox';
 import type { ModelCloud } from '../cloud/model-cloud.js';
 import type { Resource } from '../cloud/resources.js';
 import { providerIdOf } from '../provider/machines.js';
 import { databaseKind, serverKind } from '../provider/servers.js';
 import { SECOND } from '../world/virtual-clock.js';
 import { soon, type World } from '../world/world.js';
+import { ApiServer } from './api-server.js';
 import { Mirror, type Listener } from './mirror.js';
 import { identityOf, isDeleting, isHeld, nameOf, send, type Owner } from './objects.js';
 
@@ -34,26 +29,13 @@ export const SYSTEM_NAMESPACE = 'system';
 
 export interface Snapshot {
   readonly takenAt: number;
-  readonly contents: ReturnType<MemoryKubeApi['snapshot']>;
+  readonly contents: ReturnType<ApiServer['snapshot']>;
 }
 
 /** The time whose writes a restore has undone. */
 export interface LostTime {
   readonly from: number;
   readonly to: number;
-}
-
-/** As the admission plugin NamespaceLifecycle does, it takes nothing new into a namespace that is going. */
-class ApiServer extends MemoryKubeApi {
-  isTerminating = (): boolean => false;
-
-  override create<T extends KubeObject>(type: ResourceType<T>, object: T): Promise<T> {
-    if (object.metadata.namespace !== NAMESPACE || !this.isTerminating()) {
-      return super.create(type, object);
-    }
-    const message = `unable to create new content in namespace ${NAMESPACE} because it is being terminated`;
-    return Promise.reject(new KubeError(403, 'Forbidden', message));
-  }
 }
 
 /** Kubernetes without the managers: the API, kubelets, a pod on each Node, and the garbage collector. */
@@ -85,6 +67,8 @@ export class Cluster {
   readonly rollbacks: LostTime[] = [];
   /** How often it was lost, and made again from a backup. */
   rebuilds = 0;
+  /** Until then, a disruption budget refuses every eviction. */
+  noEvictionsUntil = 0;
   /** Whether the changes that the mirrors report now are the work of a restore. */
   isGoingBack = false;
 
@@ -98,7 +82,8 @@ export class Cluster {
     this.#world = world;
     this.#cloud = cloud;
     this.kube = new ApiServer(world.clock, world.dice.fork('kube'));
-    this.kube.isTerminating = () => this.namespaceState === 'terminating';
+    this.kube.isTerminating = (name) => name === NAMESPACE && this.namespaceState === 'terminating';
+    this.kube.isBudgetSpent = () => world.clock.now() < this.noEvictionsUntil;
     this.#kubelets = this.#newKubelets();
     cloud.resources.listeners.push({
       changed: soon(world, 2 * SECOND, () => this.#kubelets.sync()),

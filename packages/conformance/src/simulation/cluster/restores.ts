@@ -6,7 +6,6 @@ import type { World } from '../world/world.js';
 import type { Cluster } from './cluster.js';
 import { FIRST_UID, identityOf, isDeleting, isMachine, send } from './objects.js';
 
-const LONGEST_ROLLBACK_MS = 30 * SECOND;
 const LAST_ARRIVAL_MS = 25 * SECOND;
 
 /** The two ways in which objects come back. One runs at a time. */
@@ -32,16 +31,15 @@ export class Restores {
   }
 
   /** Takes a snapshot of etcd now, and goes back to it later. */
-  rollBackLater(): string {
+  rollBackAfter(ms: number): void {
     const { clock, trace } = this.#world;
     const snapshot = this.#cluster.snapshot();
     this.underWay = 'rollback';
-    clock.after(this.#dice.between(SECOND, LONGEST_ROLLBACK_MS), () => {
+    clock.after(ms, () => {
       trace.note('cluster', 'etcd goes back to the snapshot');
       this.underWay = undefined;
       void this.#cluster.rollBack(snapshot);
     });
-    return 'a snapshot is taken';
   }
 
   /**

@@ -58,17 +58,19 @@ export class KubeLink implements KubeApi {
     options: WatchOptions,
   ): AsyncGenerator<WatchEvent<T>> {
     const { faults } = this.world;
-    const { clock, dice, name } = this.sender;
-    const victim = `${name}'s watch of ${type.kind}`;
-    for await (const event of this.server.watch(type, options)) {
-      const heldUntil = Math.max(this.cutUntil, this.staleUntil.get(type.kind) ?? 0);
-      const delayMs = Math.max(heldUntil - this.world.clock.now(), dice.between(1, 25));
-      await new Promise<void>((resolve) => clock.after(delayMs, resolve));
-      if (faults.strikes('watch-break', victim)) throw reset();
-      if (faults.strikes('watch-expiry', victim)) {
-        throw new KubeError(410, 'Expired', 'too old resource version');
+    const victim = `${this.sender.name}'s watch of ${type.kind}`;
+    try {
+      for await (const event of this.server.watch(type, options)) {
+        await this.#delayOf(type);
+        if (faults.strikes('watch-break', victim)) throw reset();
+        if (faults.strikes('watch-expiry', victim)) {
+          throw new KubeError(410, 'Expired', 'too old resource version');
+        }
+        yield event;
       }
-      yield event;
+    } finally {
+      // The end of a watch is held up as its events are.
+      if (!options.signal.aborted) await this.#delayOf(type);
     }
   }
 
@@ -116,6 +118,13 @@ export class KubeLink implements KubeApi {
     options?: RequestOptions,
   ): Promise<ResourceType | undefined> {
     return this.#send(`discover ${kind}`, options, () => this.server.discover(apiVersion, kind));
+  }
+
+  #delayOf({ kind }: ResourceType): Promise<void> {
+    const { clock, dice } = this.sender;
+    const heldUntil = Math.max(this.cutUntil, this.staleUntil.get(kind) ?? 0);
+    const delayMs = Math.max(heldUntil - this.world.clock.now(), dice.between(1, 25));
+    return new Promise((resolve) => clock.after(delayMs, resolve));
   }
 
   #heard<T extends KubeObject>(object: T): T {

@@ -60,6 +60,7 @@ export const INCIDENTS = [
   'deletion',
   'set-deletion',
   'foreground-deletion',
+  'disruption-budget',
   'rotation',
   'namespace-deletion',
   'etcd-rollback',
