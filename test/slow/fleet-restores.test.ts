@@ -84,6 +84,32 @@ describe('every original survives a set that comes first', () => {
   });
 });
 
+test('a set knows its own creations after kubectl replace has dropped their annotations', async () => {
+  const scene = await lose(2, { spec: { deletePolicy: 'Newest' } });
+  const { fleet, world, set, machines } = scene;
+  await restore(world, set);
+  await fleet.untilReady('web', 2);
+  for (const { metadata } of await fleet.machines()) {
+    await world.kube.patch(machineType, metadata, { metadata: { annotations: null } });
+  }
+  for (const machine of machines) await restore(world, machine);
+  await world.clock.advance(5 * SECOND);
+  expect(await survivors(scene)).toEqual(scene.originals);
+});
+
+test('a restored Machine goes with the set that adopted it before its first pass', async () => {
+  const { fleet, world, set, machines } = await lose(1);
+  const [{ metadata }] = machines;
+  await restore(world, machines[0], ['finalizers'], { [PAUSED]: 'true' });
+  await restore(world, set);
+  await fleet.until(async () => (await world.get(metadata.name)).metadata.ownerReferences);
+  await world.kube.delete(machineSetType, set.metadata);
+  await fleet.until(async () => (await world.get(metadata.name)).metadata.deletionTimestamp);
+  await world.kube.patch(machineType, metadata, { metadata: { annotations: { [PAUSED]: null } } });
+  await world.untilGone(metadata.name);
+  expect(world.instanceNames).toEqual([]);
+});
+
 describe('Machines that name the old uid of their set', () => {
   test.each([[['finalizers', 'ownerReferences']], [['ownerReferences']]])(
     'survive when they come before it, with %j',

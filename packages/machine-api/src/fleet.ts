@@ -14,7 +14,7 @@ import {
   type OwnerReference,
 } from '@cloud-actuator/core';
 import { z } from 'zod';
-import { isFreshlyRestored } from './machine/observed.js';
+import { mayHaveRestoredOwner } from './machine/observed.js';
 import { machineType, type Machine } from './machine/schema.js';
 import { MACHINE_API_GROUP, OwnAnnotations } from './names.js';
 import { NodeLinks } from './node/links.js';
@@ -47,7 +47,9 @@ export class Fleet {
       controllerOf(machine)?.uid ?? unowned(machine),
     ]);
     this.#restoredBySetName = new CacheIndex(this.machines, (machine) =>
-      setReferenceOf(machine) && isFreshlyRestored(machine) ? this.setsConcernedWith(machine) : [],
+      setReferenceOf(machine) && mayHaveRestoredOwner(machine)
+        ? this.setsConcernedWith(machine)
+        : [],
     );
     this.#setsByNamespace = new CacheIndex(this.sets, (set) => [namespaceOf(set)]);
   }

@@ -46,6 +46,8 @@ export const OwnAnnotations = {
   restoring: 'cloud-actuator.dev/restoring',
   /** On a Machine: the uid of the set that made it, and its serial number. */
   createdBy: 'cloud-actuator.dev/created-by',
+  /** On a restored Machine: its uid, and that of the set which has adopted it since. */
+  adoptedBy: 'cloud-actuator.dev/adopted-by',
   /** On a Machine, under a selector: its set's labels, which keep it in its shard once the set has gone. */
   shard: 'cloud-actuator.dev/shard',
   /** On a Node: the labels, annotations and taints that came from its Machine. */

@@ -1,7 +1,13 @@
 // How much is known of a Machine. One that a backup has just brought has an instance, but shows
 // no status, or one that is out of date.
-import { parseJson, propertyOf, RECORD_ANNOTATION } from '@cloud-actuator/core';
-import { MACHINE_FINALIZER } from '../names.js';
+import {
+  controllerOf,
+  parseJson,
+  propertyOf,
+  RECORD_ANNOTATION,
+  type KubeObject,
+} from '@cloud-actuator/core';
+import { MACHINE_FINALIZER, OwnAnnotations } from '../names.js';
 import { conditionOf } from '../objects.js';
 import { malformed } from '../shapes.js';
 import { historyOf } from './history.js';
@@ -18,6 +24,27 @@ export function isFreshlyRestored(machine: Machine): boolean {
   if (record === undefined) return showsInstance(machine) && machine.status?.phase === undefined;
   const uid = propertyOf(parseJson(record), 'uid');
   return typeof uid === 'string' && uid !== machine.metadata.uid;
+}
+
+/** Whether its owner reference may have come from a backup, and so may name a set's old uid. */
+export function mayHaveRestoredOwner(machine: Machine): boolean {
+  const note = machine.metadata.annotations?.[OwnAnnotations.adoptedBy];
+  return isFreshlyRestored(machine) && note !== pairOf(machine, controllerOf(machine)?.uid);
+}
+
+/** The annotation with which a set adopts a Machine that no pass has taken up since its restore. */
+export function adoptionNote(
+  machine: Machine,
+  set: KubeObject,
+): Record<string, string> | undefined {
+  return isFreshlyRestored(machine)
+    ? { [OwnAnnotations.adoptedBy]: pairOf(machine, set.metadata.uid) }
+    : undefined;
+}
+
+/** With the Machine's own uid, so that the note does not hold after a further restore. */
+function pairOf({ metadata }: Machine, setUid = ''): string {
+  return `${metadata.uid ?? ''}/${setUid}`;
 }
 
 /** Whether its status can be believed. One that names no instance needs only to have had a pass. */

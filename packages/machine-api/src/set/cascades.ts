@@ -15,7 +15,7 @@ import {
 } from '@cloud-actuator/core';
 import { eventAbout } from '../events.js';
 import { namespaceOf, setReferenceOf, type Fleet } from '../fleet.js';
-import { isFreshlyRestored } from '../machine/observed.js';
+import { mayHaveRestoredOwner } from '../machine/observed.js';
 import type { Machine } from '../machine/schema.js';
 import { isDeleting, isPaused } from '../objects.js';
 import type { MachineSet } from './schema.js';
@@ -87,7 +87,7 @@ export class Cascades {
     const cached = this.#fleet.setOf(machine);
     const set = cached ?? reading?.set;
     if (set?.metadata.uid !== reference.uid) {
-      return isFreshlyRestored(machine) ? awaitingSet(reference.name) : undefined;
+      return mayHaveRestoredOwner(machine) ? awaitingSet(reference.name) : undefined;
     }
     const protection = protectionBy(set, machine, reading?.isNamespaceGoing === true);
     // Nothing would end the hold of a set that has gone. While it exists, `confirm` refuses.

@@ -16,7 +16,7 @@ import {
 } from '@cloud-actuator/core';
 import { z } from 'zod';
 import { setReferenceOf } from '../fleet.js';
-import { hasFinalizer, isFreshlyRestored } from '../machine/observed.js';
+import { adoptionNote, hasFinalizer, mayHaveRestoredOwner } from '../machine/observed.js';
 import { machineType, type Machine } from '../machine/schema.js';
 import { OwnAnnotations } from '../names.js';
 import { isDeleting } from '../objects.js';
@@ -126,7 +126,10 @@ export class Restorer implements ControllerDefinition<MachineSet> {
         ),
       );
     if (!isDeleting(machine)) {
-      await edit({ ownerReferences: ownersOf(machine, set) });
+      await edit({
+        ownerReferences: ownersOf(machine, set),
+        annotations: adoptionNote(machine, set),
+      });
       return;
     }
     // Its name is not free until other finalizers have gone.
@@ -179,7 +182,7 @@ export class Restorer implements ControllerDefinition<MachineSet> {
       machine.metadata.namespace === metadata.namespace &&
       reference?.name === metadata.name &&
       reference.uid !== metadata.uid &&
-      isFreshlyRestored(machine)
+      mayHaveRestoredOwner(machine)
     );
   }
 
@@ -187,7 +190,7 @@ export class Restorer implements ControllerDefinition<MachineSet> {
     return (
       setReferenceOf(machine) !== undefined &&
       !this.#services.fleet.setOf(machine) &&
-      isFreshlyRestored(machine)
+      mayHaveRestoredOwner(machine)
     );
   }
 

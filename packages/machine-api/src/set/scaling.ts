@@ -12,6 +12,7 @@ import {
   type Matcher,
   type Pass,
 } from '@cloud-actuator/core';
+import { adoptionNote } from '../machine/observed.js';
 import { machineType, type Machine } from '../machine/schema.js';
 import { OwnAnnotations } from '../names.js';
 import { isDeleting } from '../objects.js';
@@ -19,7 +20,7 @@ import type { Services } from '../services.js';
 import { membershipOf, type Problem } from './membership.js';
 import { machineSetType, type MachineSet } from './schema.js';
 import { askedFor, replicasOf, selectSurplus, stamp } from './surplus.js';
-import { memberOf, ownerReference } from './template.js';
+import { memberOf, nextSerialOf, ownerReference } from './template.js';
 
 export interface Scaled {
   /** The Machines that were made or deleted, which the cache may not show as such yet. */
@@ -74,7 +75,8 @@ export class Scaling {
   /** Under the version that was read, so that of two sets only one gets a Machine. */
   async #adopt(machines: readonly Machine[]): Promise<Scaled> {
     const { kube, fleet } = this.#services;
-    const problem = await this.#inBatches(machines, 'FailedAdopt', async ({ metadata }) => {
+    const problem = await this.#inBatches(machines, 'FailedAdopt', async (machine) => {
+      const { metadata } = machine;
       const others = (metadata.ownerReferences ?? []).filter(
         ({ uid }) => uid !== this.#set.metadata.uid,
       );
@@ -82,6 +84,7 @@ export class Scaling {
         metadata: {
           resourceVersion: metadata.resourceVersion,
           ownerReferences: [...others, ownerReference(this.#set)],
+          annotations: adoptionNote(machine, this.#set),
         },
       };
       fleet.machines.remember(
@@ -134,13 +137,8 @@ export class Scaling {
         (cached !== undefined && (isDeleting(cached) || !this.#matches(cached.metadata.labels)))
       );
     };
-    const stored = this.#set.metadata.annotations?.[OwnAnnotations.nextSerial] ?? '';
     const plans = [];
-    for (
-      let serial = /^\d{1,12}$/.test(stored) ? Number(stored) : 0;
-      plans.length < count;
-      serial++
-    ) {
+    for (let serial = nextSerialOf(this.#set); plans.length < count; serial++) {
       const machine = memberOf(this.#set, serial);
       (machine.metadata.annotations ??= {})[OwnAnnotations.createdBy] = stamp(this.#set, serial);
       if (!isTaken(machine)) plans.push({ serial, machine });

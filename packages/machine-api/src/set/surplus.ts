@@ -4,6 +4,10 @@ import type { Machine } from '../machine/schema.js';
 import { Annotations, OwnAnnotations } from '../names.js';
 import { createdAt } from '../objects.js';
 import type { MachineSet } from './schema.js';
+import { memberName, nextSerialOf } from './template.js';
+
+/** How far on either side of the next serial the set looks for its own names. It makes up to 500 in a pass. */
+const NEAR_SERIALS = 500;
 
 export interface Selection {
   /** Those that go because Machines have arrived, as from a backup. */
@@ -51,7 +55,7 @@ export function selectSurplus(
 ): Selection {
   const surplus = Math.max(members.length - replicasOf(set), 0);
   const unasked = Math.max(members.length - askedFor(set), 0);
-  const candidates = inOrderOfDisplacement(set, members).slice(0, unasked);
+  const candidates = unasked > 0 ? inOrderOfDisplacement(set, members).slice(0, unasked) : [];
   const others = members.filter((machine) => !candidates.includes(machine));
   // One that is not known to have an instance is no substitute for one that runs pods.
   const unproven = others.filter((machine) => !isObserved(machine)).length;
@@ -68,11 +72,22 @@ export function selectSurplus(
 
 /** Failed Machines, then the set's own creations from the newest. Any other may be an original. */
 function inOrderOfDisplacement(set: MachineSet, members: readonly Machine[]): Machine[] {
+  // `kubectl replace` drops the annotation, but the name derives from the same uid and serial.
+  const byName = recentNames(set);
   return members
-    .map((machine) => ({ machine, serial: serialOf(set, machine) ?? -1 }))
+    .map((machine) => ({
+      machine,
+      serial: serialOf(set, machine) ?? byName.get(machine.metadata.name) ?? -1,
+    }))
     .filter(({ machine, serial }) => serial >= 0 || (hasFailed(machine) && isObserved(machine)))
     .toSorted((a, b) => urgency(b.machine) - urgency(a.machine) || b.serial - a.serial)
     .map(({ machine }) => machine);
+}
+
+function recentNames(set: MachineSet): Map<string, number> {
+  const first = Math.max(nextSerialOf(set) - NEAR_SERIALS, 0);
+  const serials = Array.from({ length: 2 * NEAR_SERIALS }, (_, index) => first + index);
+  return new Map(serials.map((serial) => [memberName(set, serial), serial]));
 }
 
 function byDeletePolicy(

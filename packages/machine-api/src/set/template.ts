@@ -7,6 +7,7 @@ import {
   type OwnerReference,
 } from '@cloud-actuator/core';
 import { machineType, type Machine } from '../machine/schema.js';
+import { OwnAnnotations } from '../names.js';
 import type { MachineSet } from './schema.js';
 
 const LONGEST_NAME = 63;
@@ -35,17 +36,22 @@ export function machineFrom({ metadata: { namespace }, spec }: MachineSet, name:
  * The name depends only on the set and the serial. So two managers that fill the same gap, or one
  * that repeats a create whose reply was lost, collide in the API server instead of overshooting.
  */
+export function memberName({ metadata }: MachineSet, serial: number): string {
+  const bits = parseInt(digest(metadata.uid ?? '', String(serial)).slice(0, 12), 16);
+  const suffix = bits.toString(36).padStart(SUFFIX_LENGTH, '0').slice(-SUFFIX_LENGTH);
+  return instanceName(metadata.name, suffix);
+}
+
 export function memberOf(set: MachineSet, serial: number): Machine {
-  const bits = parseInt(digest(set.metadata.uid ?? '', String(serial)).slice(0, 12), 16);
-  const machine = machineFrom(
-    set,
-    instanceName(
-      set.metadata.name,
-      bits.toString(36).padStart(SUFFIX_LENGTH, '0').slice(-SUFFIX_LENGTH),
-    ),
-  );
+  const machine = machineFrom(set, memberName(set, serial));
   machine.metadata.ownerReferences = [ownerReference(set)];
   return machine;
+}
+
+/** The serial of the set's next Machine. It is 0 if the annotation is lost. */
+export function nextSerialOf({ metadata }: MachineSet): number {
+  const stored = metadata.annotations?.[OwnAnnotations.nextSerial] ?? '';
+  return /^\d{1,12}$/.test(stored) ? Number(stored) : 0;
 }
 
 export function ownerReference(set: MachineSet): OwnerReference {
