@@ -1,4 +1,5 @@
 import type { KubeObject } from '@cloud-actuator/core';
+import type { MachineSet } from '@cloud-actuator/machine-api';
 import { ZONES } from './cloud/instances.js';
 import type { Order, Resource, Sort } from './cloud/resources.js';
 import { deleteNamespace } from './cluster/namespace.js';
@@ -6,11 +7,13 @@ import { isDeleting, isMachine, settledOf, valueOf, type Owner } from './cluster
 import { CLUSTER_ID } from './cluster/user.js';
 import { stepClock, type Process, type Replica, type Surroundings } from './manager/replica.js';
 import type { Dice } from './world/dice.js';
-import type { Incident } from './world/faults.js';
+import type { Incident, INCIDENTS_BY_GROUP } from './world/faults.js';
 import { SECOND } from './world/virtual-clock.js';
 
 /** Makes an incident happen and says to whom, or gives `undefined` if there is nobody it could happen to. */
 type Strike = () => string | undefined;
+type Groups = typeof INCIDENTS_BY_GROUP;
+type Strikes<Group extends keyof Groups> = Record<Groups[Group][number], Strike>;
 
 /** No incident lasts longer. */
 export const LONGEST_INCIDENT_MS = 60 * SECOND;
@@ -43,7 +46,7 @@ export class Incidents {
     return this.#addResourceNamed(owner, marks);
   }
 
-  #ofManagers() {
+  #ofManagers(): Strikes<'ofManagers'> {
     const { cluster } = this.surroundings;
     const toManager = (act: (process: Process, replica: Replica) => unknown): Strike =>
       this.#toOneOf(
@@ -71,10 +74,10 @@ export class Incidents {
           if (this.#dice.chance(0.6)) kube.staleUntil.set(type.kind, this.#until());
         }
       }),
-    } satisfies Partial<Record<Incident, Strike>>;
+    };
   }
 
-  #ofTheCloud() {
+  #ofTheCloud(): Strikes<'ofTheCloud'> {
     const { world, cluster, cloud } = this.surroundings;
     const { resources, instances, servers } = cloud;
     const toRunning = (sorts: readonly Sort[], act: (resource: Resource) => void): Strike =>
@@ -109,14 +112,14 @@ export class Incidents {
       ),
       breakdown: toRunning(['server', 'database'], (resource) => servers.break(resource)),
       'hung-node': toRunning(['instance'], (each) => resources.set(each, { isHung: true })),
-    } satisfies Partial<Record<Incident, Strike>>;
+    };
   }
 
-  #ofUsers() {
+  #ofUsers(): Strikes<'ofUsers'> {
     const { cluster, user, restores } = this.surroundings;
     const dice = this.#dice;
     const [owners, machines] = [() => cluster.owners, () => cluster.machines.all];
-    const liveSets = () => cluster.sets.all.filter(isLive);
+    const liveSets = (): MachineSet[] => cluster.sets.all.filter(isLive);
     const ownersAndSets = (): KubeObject[] => [...owners(), ...liveSets(), ...liveSets()];
     const additions = [
       'addMachine',
@@ -155,10 +158,10 @@ export class Incidents {
         if (dice.chance(0.5)) user[dice.chance(0.3) ? 'togglePause' : 'changePolicy'](set);
         return user.deleteInForeground(set);
       }),
-    } satisfies Partial<Record<Incident, Strike>>;
+    };
   }
 
-  #ofTheCluster() {
+  #ofTheCluster(): Strikes<'ofTheCluster'> {
     const { cluster, credentials, restores } = this.surroundings;
     const firstSecret = credentials.secret?.metadata.uid;
     return {
@@ -189,7 +192,7 @@ export class Incidents {
         for (const replica of this.replicas) replica.kill();
         return restores.fromBackup();
       },
-    } satisfies Partial<Record<Incident, Strike>>;
+    };
   }
 
   /** The deletion is still waiting when etcd goes back, and the watches may take a while to notice. */
@@ -203,10 +206,14 @@ export class Incidents {
     if (!owner || !resource) return '';
     const heldMs = rollbackMs + dice.between(SECOND, 10 * SECOND);
     if (isMachine(owner) && dice.chance(0.5)) cluster.noEvictionsUntil = world.clock.now() + heldMs;
+    else if (resource.place === 'pooled') world.clock.after(heldMs, cloud.instances.occupyPool());
     else cloud.resources.keepBusy(resource, 'updating', heldMs);
     const staleUntil = world.clock.now() + rollbackMs + dice.between(0, LONGEST_ROLLBACK_MS);
     world.clock.after(rollbackMs - 1, () => {
-      for (const { process } of this.replicas) process?.kube.staleUntil.set(owner.kind, staleUntil);
+      for (const { type } of [...cluster.contents, cluster.nodes]) {
+        for (const { process } of this.replicas)
+          process?.kube.staleUntil.set(type.kind, staleUntil);
+      }
     });
     return `, and then ${user.delete(owner)} is deleted`;
   }

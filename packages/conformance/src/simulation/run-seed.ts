@@ -7,7 +7,7 @@ import { ModelCloud } from './cloud/model-cloud.js';
 import { Cluster } from './cluster/cluster.js';
 import { Credentials } from './cluster/credentials.js';
 import { runNamespaceController } from './cluster/namespace.js';
-import { valueOf } from './cluster/objects.js';
+import { settledOf, valueOf } from './cluster/objects.js';
 import { Restores } from './cluster/restores.js';
 import { User } from './cluster/user.js';
 import { LONGEST_INCIDENT_MS } from './incidents.js';
@@ -109,9 +109,14 @@ async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise
   const { world, cluster, cloud, referee } = surroundings;
   world.trace.note('stage', 'quiet');
   const quietMs = world.dice.fork('quiet').pick(QUIET_MS) ?? 0;
-  let listsLeft = LISTS * (quietMs / IDLE_LIST_INTERVAL_MS + 1);
+  const resyncs = Math.ceil(quietMs / RESYNC_MS);
+  // A database whose server is missing still waits, and makes sure of that at a resync.
+  const waiting = cluster.databases.all.filter(
+    (each) => settledOf(each)?.reason === 'RelativeBusy',
+  );
+  let listsLeft = LISTS * (quietMs / IDLE_LIST_INTERVAL_MS + 1) + waiting.length * resyncs;
   const members = cluster.machines.all.filter((machine) => valueOf(machine).balanced);
-  let checksLeft = members.length * Math.ceil(quietMs / RESYNC_MS);
+  let checksLeft = members.length * resyncs;
   // A hung Node outside any set is never at rest for its health check, which looks at it again.
   const hung = cloud.resources.all.filter(({ isHung }) => isHung).map(({ id }) => `get Node ${id}`);
   referee.onWork = (work, label) => {

@@ -163,7 +163,7 @@ export class Custody {
     if (mentions(owner, holding)) holding.forgotten = undefined;
     else if (isRestore) holding.forgotten = {};
     else if (!isInStatus) holding.forgotten ??= { knownTo: this.leader };
-    holding.wasForgotten ||= holding.forgotten !== undefined || (isRestore && !hasRecord(owner));
+    if (holding.forgotten ?? (isRestore && !hasRecord(owner))) holding.wasForgotten = true;
   }
 
   #removed(owner: Owner): void {

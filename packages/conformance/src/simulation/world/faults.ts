@@ -31,41 +31,43 @@ const CHANCES = {
 } as const;
 
 /** Faults that come at a time of their own. */
-export const INCIDENTS = [
-  'crash',
-  'handover',
-  'freeze',
-  'partition',
-  'clock-step',
-  'stale-cache',
-  'proxy',
-  'busy-resource',
-  'busy-parent',
-  'stockout',
-  'stranger',
-  'namesake',
-  'vanishing',
-  'breakdown',
-  'hung-node',
-  'creation',
-  'edit',
-  'invalid-edit',
-  'move',
-  'pause',
-  'policy',
-  'adoption',
-  'replace',
-  'replace-elsewhere',
-  'scaling',
-  'deletion',
-  'set-deletion',
-  'foreground-deletion',
-  'disruption-budget',
-  'rotation',
-  'namespace-deletion',
-  'etcd-rollback',
-  'backup-restore',
-] as const;
+export const INCIDENTS_BY_GROUP = {
+  ofManagers: ['crash', 'handover', 'freeze', 'partition', 'clock-step', 'stale-cache'],
+  ofTheCloud: [
+    'proxy',
+    'busy-resource',
+    'busy-parent',
+    'stockout',
+    'stranger',
+    'namesake',
+    'vanishing',
+    'breakdown',
+    'hung-node',
+  ],
+  ofUsers: [
+    'creation',
+    'edit',
+    'invalid-edit',
+    'move',
+    'pause',
+    'policy',
+    'adoption',
+    'replace',
+    'replace-elsewhere',
+    'scaling',
+    'deletion',
+    'set-deletion',
+    'foreground-deletion',
+  ],
+  ofTheCluster: [
+    'disruption-budget',
+    'rotation',
+    'namespace-deletion',
+    'etcd-rollback',
+    'backup-restore',
+  ],
+} as const;
+export const INCIDENTS = Object.values(INCIDENTS_BY_GROUP).flat();
 
 export type Mishap = keyof typeof CHANCES;
 export type Incident = (typeof INCIDENTS)[number];
