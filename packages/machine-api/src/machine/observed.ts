@@ -22,6 +22,7 @@ export function showsInstance(machine: Machine): boolean {
 export function isFreshlyRestored(machine: Machine): boolean {
   const record = recordOf(machine);
   if (record === undefined) return showsInstance(machine) && machine.status?.phase === undefined;
+  if (isShutOut(machine)) return false;
   const uid = propertyOf(parseJson(record), 'uid');
   return typeof uid === 'string' && uid !== machine.metadata.uid;
 }
@@ -50,7 +51,7 @@ function pairOf({ metadata }: Machine, setUid = ''): string {
 /** Whether its status can be believed. One that names no instance needs only to have had a pass. */
 export function isObserved(machine: Machine): boolean {
   if (isFreshlyRestored(machine) || malformed(machine, 'status') !== undefined) return false;
-  if (machine.status?.phase !== undefined) return true;
+  if (machine.status?.phase !== undefined || isShutOut(machine)) return true;
   return !showsInstance(machine) && conditionOf(machine, 'Settled') !== undefined;
 }
 
@@ -66,6 +67,11 @@ export function mayBeDeleted(machine: Machine): boolean {
 
 export function hasFinalizer({ metadata }: Machine): boolean {
   return metadata.finalizers?.includes(MACHINE_FINALIZER) === true;
+}
+
+/** A pass has found only a stranger's instance, and so had no reason to write the record again. */
+function isShutOut(machine: Machine): boolean {
+  return conditionOf(machine, 'Settled')?.reason === 'NotOwned' && !historyOf(machine).hasTrace;
 }
 
 function recordOf({ metadata }: Machine): string | undefined {

@@ -1,0 +1,22 @@
+import { RECORD_ANNOTATION } from '@cloud-actuator/core';
+import { MACHINE_FINALIZER } from '../names.js';
+import { mayBeDeleted } from './observed.js';
+
+const restored = (reason, providerID) => ({
+  metadata: {
+    name: 'web-1',
+    uid: 'new',
+    finalizers: [MACHINE_FINALIZER],
+    annotations: { [RECORD_ANNOTATION]: '{"uid":"old"}' },
+  },
+  spec: { providerID },
+  status: { conditions: [{ type: 'Settled', status: 'False', reason }] },
+});
+
+test.each([
+  ['may be replaced once a stranger is found under its name', 'NotOwned', undefined, true],
+  ['stays while the cloud does not answer', 'FailedObserve', undefined, false],
+  ['stays if it names an instance', 'NotOwned', 'gce://project/zone/web-1', false],
+])('a restored Machine %s', (_what, reason, providerID, expected) => {
+  expect(mayBeDeleted(restored(reason, providerID))).toBe(expected);
+});
