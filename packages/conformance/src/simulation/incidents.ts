@@ -175,8 +175,9 @@ export class Incidents {
           cluster.owners.every(({ kind }) =>
             finalizers.some((name) => name.includes(kind.toLowerCase())),
           );
-        if (!canBeHeld || !credentials.isInPlace || restores.underWay === 'backup')
+        if (!canBeHeld || !credentials.isInPlace || restores.underWay === 'backup') {
           return undefined;
+        }
         if (cluster.namespaceState !== 'active') return undefined;
         deleteNamespace(cluster);
         return 'the namespace';
@@ -211,8 +212,9 @@ export class Incidents {
     const staleUntil = world.clock.now() + rollbackMs + dice.between(0, LONGEST_ROLLBACK_MS);
     world.clock.after(rollbackMs - 1, () => {
       for (const { type } of [...cluster.contents, cluster.nodes]) {
-        for (const { process } of this.replicas)
+        for (const { process } of this.replicas) {
           process?.kube.staleUntil.set(type.kind, staleUntil);
+        }
       }
     });
     return `, and then ${user.delete(owner)} is deleted`;

@@ -39,6 +39,8 @@ const IDLE_LIST_INTERVAL_MS = 30 * SECOND;
 /** One for each zone, and one of the servers. */
 const LISTS = ZONES.length + 1;
 const RESYNC_MS = 10 * MINUTE;
+/** The health check, the Machine and its Node. */
+const READS_PER_DIAGNOSIS = 3;
 
 /** One whole run, which depends on nothing but the seed. Run only one in a thread at a time. */
 export async function runSeed(seed: number): Promise<Run> {
@@ -106,7 +108,7 @@ async function recovery({ world, user }: Surroundings, unsettled: Complaints): P
 }
 
 async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise<void> {
-  const { world, cluster, cloud, referee } = surroundings;
+  const { world, cluster, referee } = surroundings;
   world.trace.note('stage', 'quiet');
   const quietMs = world.dice.fork('quiet').pick(QUIET_MS) ?? 0;
   const resyncs = Math.ceil(quietMs / RESYNC_MS);
@@ -118,9 +120,10 @@ async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise
   const members = cluster.machines.all.filter((machine) => valueOf(machine).balanced);
   let checksLeft = members.length * resyncs;
   // A hung Node outside any set is never at rest for its health check, which looks at it again.
-  const hung = cloud.resources.all.filter(({ isHung }) => isHung).map(({ id }) => `get Node ${id}`);
+  const hung = cluster.machines.all.filter((each) => referee.custody.resourceOf(each)?.isHung);
+  let looksLeft = hung.length * READS_PER_DIAGNOSIS * resyncs;
   referee.onWork = (work, label) => {
-    if (hung.includes(label)) return void hung.splice(hung.indexOf(label), 1);
+    if (work === 'Kubernetes read' && label.startsWith('get ') && looksLeft-- > 0) return;
     if (work === 'cloud read' && listsLeft-- > 0) return;
     if (work === 'membership check' && checksLeft-- > 0) return;
     world.trace.violate('never idle work', `All was settled, and then came: ${label}`);

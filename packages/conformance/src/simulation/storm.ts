@@ -68,8 +68,9 @@ export class Storm implements Supervisor {
     if (world.faults.strikes('replace-in-flight', nameOf(owner))) {
       later(2 * SECOND, () => {
         const current = cluster.ownerMarked(marks.owner);
-        if (current && !isDeleting(current))
+        if (current && !isDeleting(current)) {
           world.trace.note('user', `replaces ${user.replace(current)}`);
+        }
       });
     }
     if (isMachine(owner) && world.faults.strikes('stranger-in-flight', nameOf(owner))) {

@@ -71,8 +71,9 @@ export class Expectations {
       const hasSet = this.cluster.sets.all.some(({ metadata }) => metadata.uid === set.uid);
       return hasSet && resource !== undefined && this.#isInService(owner, resource);
     }
-    if (hasFailed(owner))
+    if (hasFailed(owner)) {
       return resource !== undefined || !this.custody.everHeldBy(owner).some(isAlive);
+    }
     if (resource) return this.#isInService(owner, resource);
     const { reason } = settledOf(owner) ?? {};
     if (reason === 'NotOwned') return this.#hasNamesake(owner);

@@ -28,8 +28,9 @@ export function runNamespaceController(world: World, cluster: Cluster, onNew: ()
       return;
     }
     const left = cluster.contents.flatMap(({ all }) => [...all]);
-    if (left.length === 0)
+    if (left.length === 0) {
       send(kube.patch(namespaceType, NAME, { metadata: { finalizers: null } }));
+    }
     const live = left.filter((object) => !isDeleting(object));
     const secrets = live.filter(({ kind }) => kind === 'Secret');
     for (const object of secrets.length > 0 ? secrets : live) {
