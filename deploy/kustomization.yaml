@@ -4,6 +4,7 @@ resources:
   - crds.yaml
   - namespace.yaml
   - rbac.yaml
+  - admission.yaml
   - manager.yaml
 # Unlike the field `namespace`, this leaves the Role in kube-system where it is.
 transformers:

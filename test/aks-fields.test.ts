@@ -166,7 +166,7 @@ test("removing a field clears it, and leaves other people's entries", async () =
   expect(world.writes.toSorted()).toEqual(['PUT demo', 'PUT demo/full']);
   const { tags, sku, identity, properties } = world.cluster.json();
   expect([Object.keys(tags), sku.tier, identity.type]).toEqual([
-    ['cloud-actuator-owner', 'policy'],
+    ['cloud-actuator-owner', 'cloud-actuator-uid', 'policy'],
     'Free',
     'SystemAssigned',
   ]);

@@ -40,7 +40,8 @@ test('a Machine becomes an instance, shows its addresses, and leaves nothing', a
     'machine.openshift.io/zone': 'us-east-2a',
     'machine.openshift.io/instance-type': 'm6i.large',
   });
-  expect([world.tap.writes.length, await world.events()]).toEqual([
+  const writes = world.tap.writes.filter(({ kind }) => kind === 'Machine' || kind === 'Event');
+  expect([writes.length, await world.events()]).toEqual([
     6,
     ['Normal Create: The cloud accepted the create'],
   ]);

@@ -65,6 +65,18 @@ describe.each([
     expect(third.cloud.writes).toEqual(['create north/a', 'delete north/a']);
   });
 
+  test('is not claimed by a status that names another resource', async () => {
+    const { second } = await twoClusters();
+    await second.stopManager();
+    await second.create(disk());
+    await second.patch('a', { status: { id: 'long-gone' } }, { subresource: 'status' });
+    await second.startManager();
+    await second.until('a', hasReason('NotOwned'));
+    await second.delete('a');
+    await second.untilGone('a');
+    expect(second.cloud.writes).toEqual(['create north/a']);
+  });
+
   test('stays with an object that is restored with its status alone', async () => {
     const { original, second } = await twoClusters();
     await second.stopManager();

@@ -12,6 +12,7 @@ import {
   isReady,
   moduleOf,
 } from './support/disk-world.js';
+import { Fleet } from './support/fleet-world.js';
 import { GcpWorld } from './support/gcp-world.js';
 import { inMemory } from './support/machine-world.js';
 import { condition, isSettled, machine, settledBy } from './support/machines.js';
@@ -66,6 +67,19 @@ describe('admission refuses', () => {
     refuse(world, () => false);
     await world.until('a', isSettled, 2 * MINUTE);
     expect(world.inserts).toHaveLength(1);
+  });
+
+  test('the providerID: the Machine is still drained and deleted', async () => {
+    const fleet = await Fleet.start(GcpWorld);
+    const { world } = fleet;
+    refuse(world, (body) => body?.spec?.providerID);
+    await world.create(machine('a'));
+    await world.until('a', ({ status }) => status?.nodeRef, 2 * MINUTE);
+    await world.deleteAndWait('a', 5 * MINUTE);
+    expect([world.instanceNames, await fleet.node('a')]).toEqual([[], undefined]);
+    // The fleet would take these for a controller's failure.
+    const errors = world.logs.splice(0).filter(({ level }) => level === 'error');
+    expect(new Set(errors.map(({ error }) => error))).toEqual(new Set(['No way']));
   });
 
   test('the finalizer: nothing is created, and status says so', async () => {

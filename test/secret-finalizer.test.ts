@@ -1,7 +1,9 @@
 // Credentials must outlast the objects that need them for their deletion, and nothing else.
 import { KubeError, namespaceType, secretType, unlessMissing } from '@cloud-actuator/core';
-import { machineType } from '@cloud-actuator/machine-api';
+import { machineSetType, machineType } from '@cloud-actuator/machine-api';
 import { eventually, MINUTE } from './support/basics.js';
+import * as aks from './support/aks-world.js';
+import { Fleet } from './support/fleet-world.js';
 import { GcpWorld } from './support/gcp-world.js';
 import { inMemory } from './support/machine-world.js';
 import { isSettled, machine, settledBy } from './support/machines.js';
@@ -126,3 +128,44 @@ test('a finalizer that a restore of etcd brings back is removed again', async ()
   await world.clock.advance(MINUTE);
   expect(await isHeld(world)).toBe(false);
 });
+
+test('a Secret that is deleted right after its set stays until the instances have gone', async () => {
+  const fleet = await Fleet.start(GcpWorld);
+  const { world } = fleet;
+  await fleet.runningSet('web', 2);
+  await world.kube.delete(machineSetType, (await fleet.set('web')).metadata);
+  await startDeleting(world);
+  await world.clock.advance(2 * MINUTE);
+  expect([world.instanceNames, await secretIn(world)]).toEqual([[], undefined]);
+});
+
+test('a paused Machine that is being deleted does not hold up a rotation', async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  await world.provision('a');
+  await world.patch('a', { metadata: { annotations: { 'cloud-actuator.dev/paused': 'true' } } });
+  await world.delete('a');
+  await startDeleting(world);
+  await world.clock.advance(1000);
+  expect(await secretIn(world)).toBeUndefined();
+});
+
+test.each([
+  ['manage', ['DELETE demo/work', 'DELETE demo']],
+  ['orphan-on-delete', []],
+])(
+  "a namespace's deletion that reaches the pools first follows the cluster's policy %s",
+  async (policy, writes) => {
+    const world = await aks.AksWorld.settled({ pools: [aks.agentPool('work')] });
+    const name = { name: world.namespace };
+    await world.annotate('demo', { 'cloud-actuator.dev/policy': policy });
+    await world.kube.patch(namespaceType, name, { metadata: { finalizers: ['example.com/hold'] } });
+    await world.kube.delete(namespaceType, name);
+    await startDeleting(world, 'azure-credentials');
+    for (const pool of ['work', 'system']) await world.delete(pool);
+    await world.clock.advance(5000);
+    await world.delete('demo');
+    for (const each of ['demo', 'work', 'system']) await world.untilGone(each, 10 * MINUTE);
+    await world.clock.advance(0);
+    expect([world.writes, await secretIn(world, 'azure-credentials')]).toEqual([writes, undefined]);
+  },
+);

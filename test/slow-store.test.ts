@@ -20,7 +20,9 @@ class LateWorld extends World {
     kube.serve(type);
     await world.open(kube);
     await world.startManager();
-    world.tap.beforeWrite = () => world.tap.writes.length === 0 && world.clock.jump(storeMs);
+    const isDisk = ({ kind }) => kind === type.kind;
+    world.tap.beforeWrite = (write) =>
+      isDisk(write) && !world.tap.writes.some(isDisk) && world.clock.jump(storeMs);
     await world.create({ apiVersion: type.apiVersion, kind: type.kind, metadata: { name: 'a' } });
     await world.clock.advance(0);
     return world;

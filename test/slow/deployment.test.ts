@@ -205,3 +205,30 @@ test('a missing CRD, a missing right and an unreachable cluster each give one li
     thrice(/^1 \| error: [^|]*ECONNREFUSED[^|]*Check that the cluster is up[^|]*$/),
   );
 });
+
+test('a Machine that is being deleted cannot be replaced, but its finalizer can be removed', async () => {
+  const { scene, kubectl } = await install();
+  const manifest = machine('a', {}, { namespace: scene.namespace });
+  const held = {
+    finalizers: ['example.com/a'],
+    annotations: { 'cloud-actuator.dev/record': '{}' },
+  };
+  const replace = (...flags) => kubectl(['replace', '-f', '-', ...flags], stringify(manifest));
+  await scene.kube.create(machineType, {
+    ...manifest,
+    metadata: { ...manifest.metadata, ...held },
+  });
+  expect(replace('--dry-run=server')).toContain('replaced');
+
+  await scene.kube.delete(machineType, manifest.metadata);
+  // A new policy takes a moment to come into force.
+  await eventually(() => {
+    try {
+      return !replace('--dry-run=server');
+    } catch ({ stderr }) {
+      return stderr.includes('would leave its cloud resource behind');
+    }
+  });
+  await scene.patch('Machine', 'a', { metadata: { finalizers: null } });
+  expect((await scene.kube.list(machineType)).items).toEqual([]);
+});

@@ -252,3 +252,38 @@ describe('a status that came with the backup', () => {
     await world.untilGone(nameOf(machines[0]));
   });
 });
+
+test("a backup's status does not vouch for instances that have gone since", async () => {
+  const fleet = await Fleet.start(AwsWorld);
+  const { world } = fleet;
+  await fleet.runningSet('web', 2);
+  const [set, originals] = [await fleet.set('web'), await fleet.machines()];
+  await world.stopManager();
+  for (const { metadata } of originals) {
+    await world.kube.patch(machineType, metadata, { metadata: { finalizers: null } });
+    await world.kube.delete(machineType, metadata);
+  }
+  await world.kube.delete(machineSetType, set.metadata);
+  world.region.instances.clear();
+  await world.startManager();
+
+  const restore = (
+    type,
+    { metadata: { uid, resourceVersion, ownerReferences, ...metadata }, status, ...object },
+  ) => world.kube.create(type, { ...object, metadata });
+  await restore(machineSetType, set);
+  await fleet.untilReady('web', 2);
+  const running = (await fleet.machines()).map(nameOf);
+  for (const original of originals) {
+    const { metadata } = await restore(machineType, original);
+    await world.kube.patch(
+      machineType,
+      metadata,
+      { status: original.status },
+      { subresource: 'status' },
+    );
+  }
+  await world.clock.advance(7 * MINUTE);
+  expect((await fleet.machines()).map(nameOf)).toEqual(running);
+  expect(world.calls('TerminateInstances')).toEqual([]);
+});

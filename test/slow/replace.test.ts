@@ -1,4 +1,5 @@
 // `kubectl replace` drops an object's annotations, finalizers and providerID, and keeps its status.
+import { AksWorld } from '../support/aks-world.js';
 import { AwsWorld } from '../support/aws-world.js';
 import { connect, eventually, MINUTE } from '../support/basics.js';
 import { disk, DiskWorld, isReady } from '../support/disk-world.js';
@@ -93,6 +94,17 @@ describe.each([
     expect([world.inserts.length, world.instanceNames]).toEqual([1, []]);
   });
 
+  test('a paused Machine gets its finalizer and record back', async () => {
+    const world = await GcpWorld.start();
+    await world.provision('a');
+    await replace(
+      world,
+      machine('a', {}, { annotations: { 'cloud-actuator.dev/paused': 'true' } }),
+    );
+    await world.until('a', isHeld);
+    expect(await world.record('a')).toMatchObject({ existed: true });
+  });
+
   test('another zone is reported as needing a replacement', async () => {
     const world = await GcpWorld.start();
     await world.provision('a');
@@ -162,3 +174,15 @@ test.each([
     expect(world.cloudWrites).toEqual(writes);
   },
 );
+
+test('an AKS tag that is dropped along with the record, while no manager runs, is removed', async () => {
+  const world = await AksWorld.settled({ cluster: { tags: { kept: '1', dropped: '2' } } });
+  await world.stopManager();
+  const metadata = { annotations: null, finalizers: null };
+  await world.patch('demo', { metadata, spec: { tags: { dropped: null } } });
+  await world.startManager();
+  await world.untilReady('demo');
+  expect(Object.keys(world.cluster.json().tags).filter((key) => !key.startsWith('cloud-'))).toEqual(
+    ['kept'],
+  );
+});

@@ -189,6 +189,7 @@ export {
   type OwnerReference,
   type ResourceType,
 } from './kube/objects.js';
+export { isNamespaceTerminating } from './kube/namespaces.js';
 export { CacheIndex } from './kube/cache-index.js';
 export type { ErrorHandler } from './kube/listeners.js';
 export type { Caches } from './kube/caches.js';

@@ -60,7 +60,11 @@ export function azureModule(options: AzureOptions = {}): ContainerModule {
     );
     bind(Tokens.Kind).toDynamicValue(
       (context) =>
-        new AgentPoolKind(new PoolActuator(context.get(AccountsToken)), context.get(FamilyToken)),
+        new AgentPoolKind(
+          new PoolActuator(context.get(AccountsToken)),
+          context.get(FamilyToken),
+          context.get(Tokens.KubeApi),
+        ),
     );
   });
 }

@@ -140,6 +140,7 @@ function managed<Spec extends ResourceSpec, Input, Status extends object, State>
     assign: (object) => ({ provider: group, actuator, decode: () => definition.specOf(object) }),
     history: ({ status }) => ({
       hasTrace: status?.id !== undefined,
+      id: status?.id,
       hasFailed: false,
       recordBackup: status?.recordBackup,
     }),

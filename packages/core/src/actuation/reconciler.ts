@@ -55,7 +55,7 @@ export class ResourceReconciler implements Reconciler<KubeObject> {
     }
     if (standing.type !== 'looking') {
       const isDenied = standing.type === 'trouble' && standing.failure.reason === 'denied';
-      this.#services.secretKeeper?.noteDenied(pass.key, isDenied);
+      this.#services.secretKeeper?.noteBlocked(pass.key, isDenied || standing.type === 'paused');
     }
 
     try {
@@ -163,8 +163,12 @@ async function write(context: Context, outcome: Outcome<ResourceSpec, unknown>):
     await scope.close();
   } catch (error) {
     if (!refusedWith(error, 409)) {
-      const standing = { type: 'trouble', during: 'update', failure: apiFailure(error) } as const;
-      await scope.salvage(keepRecord, (draft) => kind.present(draft, { ...outcome, standing }));
+      // Other controllers take up a deletion's stages from the wait that status shows.
+      const isDeletionStage =
+        context.memory.deletingSince !== undefined && outcome.standing.type === 'wait';
+      const refusal = { type: 'trouble', during: 'update', failure: apiFailure(error) } as const;
+      const shown = isDeletionStage ? outcome : { ...outcome, standing: refusal };
+      await scope.salvage(keepRecord, (draft) => kind.present(draft, shown));
     }
     throw error;
   }
@@ -176,13 +180,23 @@ function recordEdit(
   { standing, record }: Outcome<ResourceSpec, unknown>,
 ): Edit<KubeObject> {
   const { kind, subject, pass } = context;
-  if (standing.type === 'paused') return () => undefined;
-  const hasLearned = standing.type !== 'looking' || record !== context.initialRecord;
   // After `kubectl replace` or a restore, a deletion would leak the resource until these are back.
   const mayExist = leftATrace(record) || subject.unexplainedTrace;
-  const wasDropped =
-    subject.recordText !== undefined &&
-    subject.recordText !== pass.object.metadata.annotations?.[RECORD_ANNOTATION];
+  const stored = pass.object.metadata.annotations?.[RECORD_ANNOTATION];
+  const wasDropped = subject.recordText !== undefined && subject.recordText !== stored;
+  if (standing.type === 'paused') {
+    // One that its Kind pauses may have been handed to another controller.
+    const isOursToMend =
+      context.wishes.paused &&
+      stored === undefined &&
+      (wasDropped || kind.history?.(pass.object).recordBackup !== undefined);
+    return (draft) => {
+      if (!isOursToMend || !record.site) return;
+      context.hold(draft);
+      context.annotate(draft, record);
+    };
+  }
+  const hasLearned = standing.type !== 'looking' || record !== context.initialRecord;
   const isWorthKeeping = record.site !== undefined || record.verdict !== undefined;
   return (draft) => {
     if (standing.type === 'released') {

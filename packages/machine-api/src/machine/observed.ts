@@ -51,7 +51,11 @@ function pairOf({ metadata }: Machine, setUid = ''): string {
 /** Whether its status can be believed. One that names no instance needs only to have had a pass. */
 export function isObserved(machine: Machine): boolean {
   if (isFreshlyRestored(machine) || malformed(machine, 'status') !== undefined) return false;
-  if (machine.status?.phase !== undefined || isShutOut(machine)) return true;
+  if (isShutOut(machine)) return true;
+  const record = parseJson(recordOf(machine) ?? '');
+  // A backup's status may say Running of an instance that has gone since.
+  if (propertyOf(record, 'isRestored') && !propertyOf(record, 'verdict')) return false;
+  if (machine.status?.phase !== undefined) return true;
   return !showsInstance(machine) && conditionOf(machine, 'Settled') !== undefined;
 }
 

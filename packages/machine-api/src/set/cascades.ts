@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
   eventType,
+  isNamespaceTerminating,
   keyOf,
   messageOf,
-  namespaceType,
   refusedWith,
-  unlessMissing,
   watching,
   wishesOf,
   type Clock,
@@ -123,14 +122,8 @@ export class Cascades {
   }
 
   async isNamespaceGoing(set: MachineSet, signal: AbortSignal): Promise<boolean> {
-    try {
-      const name = { name: namespaceOf(set) };
-      const namespace = await unlessMissing(this.#kube.get(namespaceType, name, { signal }));
-      return namespace !== undefined && isDeleting(namespace);
-    } catch (error) {
-      if (refusedWith(error, 403)) return this.#refusesEvents(set, signal);
-      throw error;
-    }
+    const isGoing = await isNamespaceTerminating(this.#kube, namespaceOf(set), signal);
+    return isGoing ?? this.#refusesEvents(set, signal);
   }
 
   /** For a manager that may not read namespaces: one that is being deleted takes no new object. */

@@ -15,7 +15,7 @@ import {
 import { PROVIDER_NAME } from '../arm/client.js';
 import { versionOf, type ArmCluster } from '../arm/resources.js';
 import { clusterKeyOf, type Family } from '../kinds/family.js';
-import { FINALIZER, LIFECYCLE, presentStatus } from '../kinds/status.js';
+import { FINALIZER, historyOf, LIFECYCLE, presentStatus } from '../kinds/status.js';
 import { NOT_CREATED } from '../pool/actuator.js';
 import type { AgentPool } from '../pool/schema.js';
 import { decodePool } from '../pool/spec.js';
@@ -51,10 +51,6 @@ export class ManagedClusterKind implements Kind<ManagedCluster, ClusterPlan, Arm
     };
   }
 
-  history({ status }: ManagedCluster): History {
-    return { hasTrace: status?.id !== undefined, hasFailed: false };
-  }
-
   gate(
     cluster: ManagedCluster,
     { type }: Move,
@@ -73,6 +69,10 @@ export class ManagedClusterKind implements Kind<ManagedCluster, ClusterPlan, Arm
 
   connectionSecret({ metadata }: ManagedCluster): string {
     return `${metadata.name}-kubeconfig`;
+  }
+
+  history(cluster: ManagedCluster): History {
+    return historyOf(cluster);
   }
 
   present(draft: ManagedCluster, outcome: Outcome<ClusterPlan, ArmCluster>): void {

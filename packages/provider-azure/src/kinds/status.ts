@@ -3,6 +3,7 @@ import {
   describeFailure,
   isWait,
   RESOURCE_COLUMNS,
+  recordBackup,
   summarize,
   timestamp,
   withCondition,
@@ -12,6 +13,7 @@ import {
   type Failure,
   type Finding,
   type KubeObject,
+  type History,
   type Lifecycle,
   type Outcome,
   type Summary,
@@ -36,6 +38,14 @@ const OWN_WORK = ['Creating', 'Updating', 'Deleting', 'ResourceBusy'];
 
 /** Failures that have no code of Azure's to show. */
 const NOT_AZURES = ['InternalError', 'FailedWrite'];
+
+export function historyOf({ status }: { status?: CommonStatus }): History {
+  return {
+    hasTrace: status?.id !== undefined,
+    hasFailed: false,
+    recordBackup: status?.recordBackup,
+  };
+}
 
 export function presentStatus<Status extends CommonStatus, State>(
   draft: KubeObject & { status?: Status },
@@ -67,7 +77,14 @@ export function presentStatus<Status extends CommonStatus, State>(
     { ...waiting(isWaiting ? why : undefined, conditions, now), observedGeneration },
     now,
   );
-  Object.assign(draft, { status: { ...status, observedGeneration, conditions } });
+  Object.assign(draft, {
+    status: {
+      ...status,
+      recordBackup: recordBackup(outcome.record) ?? status.recordBackup,
+      observedGeneration,
+      conditions,
+    },
+  });
 }
 
 function fieldsOf({ progress, ...fields }: CommonStatus & { progress: Progress }): CommonStatus {

@@ -1,5 +1,6 @@
 import {
   describeFailure,
+  isNamespaceTerminating,
   keyOf,
   waitForCloud,
   waitForObject,
@@ -8,6 +9,7 @@ import {
   type Assignment,
   type History,
   type Kind,
+  type KubeApi,
   type Move,
   type Outcome,
   type Wait,
@@ -20,7 +22,7 @@ import type { ManagedCluster } from '../cluster/schema.js';
 import { placeOf } from '../cluster/spec.js';
 import { isAbove } from '../fields/versions.js';
 import type { Family } from '../kinds/family.js';
-import { FINALIZER, LIFECYCLE, presentStatus } from '../kinds/status.js';
+import { FINALIZER, historyOf, LIFECYCLE, presentStatus } from '../kinds/status.js';
 import type { PoolActuator, PoolState } from './actuator.js';
 import { agentPoolType, type AgentPool } from './schema.js';
 import { decodePool, type PoolSpec } from './spec.js';
@@ -34,8 +36,10 @@ export class AgentPoolKind implements Kind<AgentPool, PoolSpec, PoolState> {
   readonly watches: readonly Watch[];
   readonly #actuator: PoolActuator;
   readonly #family: Family;
+  readonly #kube: KubeApi;
 
-  constructor(actuator: PoolActuator, family: Family) {
+  constructor(actuator: PoolActuator, family: Family, kube: KubeApi) {
+    this.#kube = kube;
     this.#actuator = actuator;
     this.#family = family;
     this.watches = [
@@ -55,10 +59,6 @@ export class AgentPoolKind implements Kind<AgentPool, PoolSpec, PoolState> {
       actuator: this.#actuator,
       decode: () => decodePool(pool, this.#family.clusterOf(pool)),
     };
-  }
-
-  history({ status }: AgentPool): History {
-    return { hasTrace: status?.id !== undefined, hasFailed: false };
   }
 
   /** A ManagedCluster of the same name may stand for another cluster, and the old one may live on. */
@@ -102,7 +102,14 @@ export class AgentPoolKind implements Kind<AgentPool, PoolSpec, PoolState> {
     const cached = this.#family.clusterOf(pool);
     const name = { namespace: pool.metadata.namespace, name: pool.spec.clusterRef.name };
     const live = await this.#family.clusters.readLive(name, { signal });
-    return live?.metadata.resourceVersion === cached?.metadata.resourceVersion;
+    if (live?.metadata.resourceVersion !== cached?.metadata.resourceVersion) return false;
+    // A namespace's pools may be deleted a moment before the cluster that is to keep them.
+    const isToStay = live !== undefined && wishesOf(live).policy === 'orphan-on-delete';
+    return !isToStay || !(await isNamespaceTerminating(this.#kube, name.namespace ?? '', signal));
+  }
+
+  history(pool: AgentPool): History {
+    return historyOf(pool);
   }
 
   present(draft: AgentPool, outcome: Outcome<PoolSpec, PoolState>): void {

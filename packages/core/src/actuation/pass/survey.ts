@@ -139,13 +139,17 @@ function noteSecrets(context: Context, { site }: Reach, names: readonly string[]
 function learnMarks(
   { record, wishes }: Context,
   { actuator, site }: Reach,
-  { marks }: Present<unknown>,
+  { id, marks }: Present<unknown>,
 ): { readonly record: ResourceRecord; readonly site: Site } {
   const cannotMark = wishes.adopts && !actuator.mark && marks.cluster === site.cluster;
-  if (marks.owner !== record.owner || !(record.learnsMarks ?? cannotMark)) return { record, site };
+  const isNamedInStatus = record.learnsMarks === true && (record.id ?? id) === id;
+  if (marks.owner !== record.owner || !(isNamedInStatus || cannotMark)) return { record, site };
   const learned = { ...site, cluster: marks.cluster ?? site.cluster };
   const markedUid = marks.uid === record.uid ? undefined : marks.uid;
-  return { record: { ...record, markedUid, learnsMarks: true }, site: learned };
+  return {
+    record: { ...record, markedUid, id: record.id && id, learnsMarks: true },
+    site: learned,
+  };
 }
 
 function notePresence(context: Context, reach: Reach, resource: Present<unknown>): Seen<unknown> {
@@ -157,7 +161,12 @@ function notePresence(context: Context, reach: Reach, resource: Present<unknown>
   const isPremature = byMarks === 'adoptable' && mayHideOurs(context.situation, resource);
   const claim = isPremature ? 'foreign' : byMarks;
   const isAdopting = claim === 'adoptable' && resource.marks.owner !== undefined;
-  const record = { ...learned.record, learnsMarks: undefined, isAdopting: isAdopting || undefined };
+  const record = {
+    ...learned.record,
+    isRestored: undefined,
+    learnsMarks: undefined,
+    isAdopting: isAdopting || undefined,
+  };
   const [cause, concern] = [resource.cause, resource.concern].map(
     (failure) => failure && context.secrets.sanitised(failure),
   );

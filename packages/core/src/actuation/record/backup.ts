@@ -11,6 +11,8 @@ export interface History {
   readonly hasTrace: boolean;
   /** Its status names the resource, so a copied manifest cannot be the source. Default: `hasTrace`. */
   readonly hasTraceInStatus?: boolean;
+  /** The resource that it names, by the id that `observe` gives. */
+  readonly id?: string;
   readonly hasFailed: boolean;
   /** What `recordBackup` last gave. */
   readonly recordBackup?: string;
@@ -46,5 +48,8 @@ export function rebuiltRecord(object: KubeObject, history: History | undefined):
   const nextToken = derivedUuid('create', identity.uid, object.metadata.resourceVersion ?? '');
   if (backup.type === 'own') return { ...backup.record, nextToken, recordLostAt: 0 };
   const isInStatus = history?.hasTraceInStatus ?? history?.hasTrace ?? false;
-  return { ...emptyRecord(identity), ...(isInStatus && { nextToken, learnsMarks: true }) };
+  return {
+    ...emptyRecord(identity),
+    ...(isInStatus && { nextToken, id: history?.id, learnsMarks: true }),
+  };
 }

@@ -41,7 +41,7 @@ export function claimOn(
 ): Claim {
   const found = resource.marks;
   const isSameName = found.owner === marks.owner && found.cluster === marks.cluster;
-  if (isSameName && isSameObject(found.uid, marks.uid, record)) return 'ours';
+  if (isSameName && isSameObject(resource, marks.uid, record)) return 'ours';
 
   const wasOurs = resource.id === record.id && !record.isAdopting;
   const isAnothers =
@@ -55,21 +55,18 @@ export function claimOn(
 }
 
 function isSameObject(
-  found: string | undefined,
-  own: string | undefined,
+  { id, marks }: Present<unknown>,
+  uid: string | undefined,
   record: ResourceRecord,
 ): boolean {
-  if (own === undefined) return true;
+  if (uid === undefined) return true;
+  if (marks.uid !== undefined) return marks.uid === uid;
   // Older resources have no uid among their marks, and nor do those of some providers.
-  return found === undefined ? hasEvidence(record) : found === own;
+  return record.learnsMarks ? (record.id ?? id) === id : hasEvidence(record);
 }
 
 /** Whether this object, or its parent on its behalf, can have made the resource. */
 function hasEvidence(record: ResourceRecord): boolean {
   if (record.isAdopting) return false;
-  return (
-    record.learnsMarks === true ||
-    leftATrace(record) ||
-    (record.site !== undefined && !record.attempt)
-  );
+  return leftATrace(record) || (record.site !== undefined && !record.attempt);
 }

@@ -71,6 +71,8 @@ const recordSchema = z.object({
   recordLostAt: time.optional(),
   /** The uid in the resource's marks, where a restore has given the object another. */
   markedUid: z.string().optional(),
+  /** The object was restored, and has not seen its resource since. Its status may be out of date. */
+  isRestored: z.boolean().optional(),
   /** Only the object's status shows the resource to be its own, so its marks are still to be learned. */
   learnsMarks: z.boolean().optional(),
   /** The resource is being taken over, and does not have this object's marks yet. */
@@ -173,7 +175,7 @@ function restored(record: ResourceRecord, identity: Identity): ResourceRecord {
   const markedUid = record.markedUid ?? record.uid;
   if (leftATrace(record)) {
     const past = { setback: undefined, verdict: undefined, nextToken: undefined };
-    return { ...record, ...identity, ...past, markedUid };
+    return { ...record, ...identity, ...past, markedUid, isRestored: true };
   }
   // A site without an attempt belongs to a resource that its parent's create may bring along.
   return record.site && !record.attempt

@@ -47,6 +47,7 @@ export function attemptBegun(
     attempt: { token, state: 'open', sends: 0, heardAt: now, resolved },
     nextToken: derivedUuid('create', token),
     creatingSince: record.creatingSince ?? now,
+    isRestored: undefined,
     learnsMarks: undefined,
     isAdopting: undefined,
     id: undefined,

@@ -1,13 +1,14 @@
 import { withDeadline, type Cancel } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { listAll, refusedWith } from '../../kube/api.js';
-import { namespaceType, secretType, type SecretObject } from '../../kube/built-in-types.js';
+import { secretType, type SecretObject } from '../../kube/built-in-types.js';
+import { isNamespaceTerminating } from '../../kube/namespaces.js';
 import { keyOf, type KubeObject } from '../../kube/objects.js';
 import type { WatchCache, WatchServices } from '../../kube/watch-cache.js';
 import { Queue } from '../../runtime/queue.js';
 import type { SecretStore } from '../../runtime/secret-store.js';
 import { secretFinalizerOf, setSecretFinalizer } from './finalizer.js';
-import { secretsNeededBy, SecretUsers } from './users.js';
+import { hasDeletedOwner, secretsNeededBy, SecretUsers } from './users.js';
 
 export interface KeeperServices extends WatchServices {
   readonly secrets: SecretStore;
@@ -19,6 +20,7 @@ export interface KeeperServices extends WatchServices {
 const FIND_HELD = '*';
 const WORKERS = 5;
 const DEADLINE_MS = 30_000;
+const RECHECK_MS = 30_000;
 const AFTER_REFUSAL_MS = 10 * 60_000;
 
 /**
@@ -31,8 +33,8 @@ export class SecretKeeper {
   readonly #finalizer: string;
   readonly #users: SecretUsers;
   readonly #queue: Queue;
-  /** The objects whose credentials the cloud refuses. Keeping those would only block their rotation. */
-  readonly #denied = new Set<string>();
+  /** Objects that are paused, or whose credentials the cloud refuses. Keeping a Secret for those would only block its rotation. */
+  readonly #blocked = new Set<string>();
   /** The Secrets that we may not write. */
   readonly #refused = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
@@ -79,15 +81,15 @@ export class SecretKeeper {
     for (const secret of this.#users.secretsOf(user)) await this.#running.get(secret);
   }
 
-  noteDenied(user: string, isDenied: boolean): void {
-    if (isDenied === this.#denied.has(user)) return;
-    if (isDenied) this.#denied.add(user);
-    else this.#denied.delete(user);
+  noteBlocked(user: string, isBlocked: boolean): void {
+    if (isBlocked === this.#blocked.has(user)) return;
+    if (isBlocked) this.#blocked.add(user);
+    else this.#blocked.delete(user);
     for (const secret of this.#users.secretsOf(user)) this.#wake(secret);
   }
 
   #noteUser(user: string, object: KubeObject | undefined): void {
-    if (!object) this.#denied.delete(user);
+    if (!object) this.#blocked.delete(user);
     // The watch may be behind our own writes, which the cache already shows.
     for (const secret of this.#users.update(user, object && this.cache.get(user))) {
       this.#wake(secret);
@@ -169,28 +171,21 @@ export class SecretKeeper {
     const { namespace = '' } = metadata;
     const key = keyOf(metadata);
     const needsIt = (user: KubeObject | undefined): boolean =>
-      user?.metadata.deletionTimestamp !== undefined && !this.#denied.has(keyOf(user.metadata));
+      user?.metadata.deletionTimestamp !== undefined && !this.#blocked.has(keyOf(user.metadata));
     const cached = [...this.#users.of(key)];
     if (cached.some((user) => needsIt(this.cache.get(user)))) return true;
 
     // Letting go cannot be undone, and the cache may be behind.
-    const isNamespaceGoing = await this.#isTerminating(namespace, signal);
+    const isNamespaceGoing = (await isNamespaceTerminating(kube, namespace, signal)) === true;
     if (isNamespaceGoing && cached.length > 0) return true;
     const { items } = await listAll(kube, this.cache.type, { namespace, signal });
     const users = items.filter((each) => secretsNeededBy(each, this.objectFinalizer).includes(key));
-    const isNeeded = users.some((user) => isNamespaceGoing || needsIt(user));
-    // No change may come for a user that the cache has yet to show.
-    if (isNeeded) this.#queue.addAfter(key, DEADLINE_MS);
+    const unblocked = users.filter((user) => !this.#blocked.has(keyOf(user.metadata)));
+    const isNeeded =
+      users.some((user) => isNamespaceGoing || needsIt(user)) ||
+      (await hasDeletedOwner(kube, unblocked, signal));
+    // The users may not be deleted after all, and then no change of theirs wakes this Secret.
+    if (isNeeded) this.#queue.addAfter(key, RECHECK_MS);
     return isNeeded;
-  }
-
-  async #isTerminating(name: string, signal: AbortSignal): Promise<boolean> {
-    try {
-      const { metadata } = await this.services.kube.get(namespaceType, { name }, { signal });
-      return metadata.deletionTimestamp !== undefined;
-    } catch (error) {
-      if (refusedWith(error, 403, 404)) return false;
-      throw error;
-    }
   }
 }

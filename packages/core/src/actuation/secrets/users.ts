@@ -1,4 +1,5 @@
-import { keyOf, type KubeObject } from '../../kube/objects.js';
+import { refusedWith, type KubeApi } from '../../kube/api.js';
+import { controllerOf, keyOf, type KubeObject } from '../../kube/objects.js';
 import { identify } from '../record/ownership.js';
 import { readRecord, RECORD_ANNOTATION, secretsOf } from '../record/record.js';
 
@@ -9,6 +10,29 @@ export function secretsNeededBy(object: KubeObject, finalizer: string): string[]
   const reading = readRecord(annotations?.[RECORD_ANNOTATION], identify(object));
   const names = reading.type === 'own' ? secretsOf(reading.record) : [];
   return names.map((name) => keyOf({ namespace, name }));
+}
+
+/** Whether the garbage collector is about to delete one of these objects of one namespace. Read live. */
+export async function hasDeletedOwner(
+  kube: KubeApi,
+  objects: readonly KubeObject[],
+  signal: AbortSignal,
+): Promise<boolean> {
+  const namespace = objects[0]?.metadata.namespace;
+  const owners = new Map(
+    objects.flatMap((each) => controllerOf(each) ?? []).map((owner) => [owner.uid, owner]),
+  );
+  for (const { apiVersion, kind, name, uid } of owners.values()) {
+    try {
+      const type = await kube.discover(apiVersion, kind, { signal });
+      const live = type && (await kube.get(type, { namespace, name }, { signal }));
+      if (live && (live.metadata.uid !== uid || live.metadata.deletionTimestamp)) return true;
+    } catch (error) {
+      if (refusedWith(error, 404)) return true;
+      if (!refusedWith(error, 403)) throw error;
+    }
+  }
+  return false;
 }
 
 interface User {
