@@ -1,8 +1,8 @@
 // The manager's wall clock is wrong or steps, while the API server and the Nodes keep good time.
 import { nodeType, podType, timestamp } from '@cloud-actuator/core';
-import { MINUTE, SECOND } from './support/basics.js';
-import { Fleet, nameOf } from './support/fleet-world.js';
-import { GcpWorld } from './support/gcp-world.js';
+import { MINUTE, SECOND } from '../support/basics.js';
+import { Fleet, nameOf } from '../support/fleet-world.js';
+import { GcpWorld } from '../support/gcp-world.js';
 
 const HOUR = 60 * MINUTE;
 

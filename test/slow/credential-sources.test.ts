@@ -3,11 +3,11 @@ import { AwsTokens } from '@cloud-actuator/provider-aws';
 import { AzureTokens } from '@cloud-actuator/provider-azure';
 import { GcpTokens } from '@cloud-actuator/provider-gcp';
 import { ContainerModule } from 'inversify';
-import { AksWorld, managedCluster, systemPool } from './support/aks-world.js';
-import { awsMachine, AwsWorld } from './support/aws-world.js';
-import { GcpWorld } from './support/gcp-world.js';
-import { inMemory } from './support/machine-world.js';
-import { machine } from './support/machines.js';
+import { AksWorld, managedCluster, systemPool } from '../support/aks-world.js';
+import { awsMachine, AwsWorld } from '../support/aws-world.js';
+import { GcpWorld } from '../support/gcp-world.js';
+import { inMemory } from '../support/machine-world.js';
+import { machine } from '../support/machines.js';
 
 const CLOUDS = {
   EC2: {

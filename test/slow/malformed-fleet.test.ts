@@ -1,10 +1,10 @@
 // The in-memory API server validates nothing, like a CRD without a schema.
 import { nodeType } from '@cloud-actuator/core';
 import { machineHealthCheckType, machineSetType } from '@cloud-actuator/machine-api';
-import { MINUTE, SECOND } from './support/basics.js';
-import { Fleet, nameOf } from './support/fleet-world.js';
-import { GcpWorld } from './support/gcp-world.js';
-import { condition, isSettled } from './support/machines.js';
+import { MINUTE, SECOND } from '../support/basics.js';
+import { Fleet, nameOf } from '../support/fleet-world.js';
+import { GcpWorld } from '../support/gcp-world.js';
+import { condition, isSettled } from '../support/machines.js';
 
 const STATUS = { subresource: 'status' };
 const unhealthyConditions = [{ type: 'Ready', status: 'False', timeout: '10s' }];

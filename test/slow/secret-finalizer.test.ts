@@ -1,12 +1,12 @@
 // Credentials must outlast the objects that need them for their deletion, and nothing else.
 import { KubeError, namespaceType, secretType, unlessMissing } from '@cloud-actuator/core';
 import { machineSetType, machineType } from '@cloud-actuator/machine-api';
-import { eventually, MINUTE } from './support/basics.js';
-import * as aks from './support/aks-world.js';
-import { Fleet } from './support/fleet-world.js';
-import { GcpWorld } from './support/gcp-world.js';
-import { inMemory } from './support/machine-world.js';
-import { isSettled, machine, settledBy } from './support/machines.js';
+import { eventually, MINUTE } from '../support/basics.js';
+import * as aks from '../support/aks-world.js';
+import { Fleet } from '../support/fleet-world.js';
+import { GcpWorld } from '../support/gcp-world.js';
+import { inMemory } from '../support/machine-world.js';
+import { isSettled, machine, settledBy } from '../support/machines.js';
 
 const secretIn = ({ kube, namespace }, name = 'gcp-credentials') =>
   unlessMissing(kube.get(secretType, { namespace, name }));

@@ -1,9 +1,9 @@
 // The record's times, when the wall clock steps or the next manager's clock differs.
-import { AwsWorld } from './support/aws-world.js';
-import { MINUTE } from './support/basics.js';
-import { disk, DiskCloud, DiskWorld, isReady } from './support/disk-world.js';
-import { inMemory } from './support/machine-world.js';
-import { createdCondition, isSettled, settledBy } from './support/machines.js';
+import { AwsWorld } from '../support/aws-world.js';
+import { MINUTE } from '../support/basics.js';
+import { disk, DiskCloud, DiskWorld, isReady } from '../support/disk-world.js';
+import { inMemory } from '../support/machine-world.js';
+import { createdCondition, isSettled, settledBy } from '../support/machines.js';
 
 const HOUR = 60 * MINUTE;
 const SOLD_OUT = { status: 500, code: 'InsufficientInstanceCapacity', message: 'Sold out' };

@@ -2,10 +2,10 @@
 import { KubeError, namespaceType } from '@cloud-actuator/core';
 import { machineSetType, machineType } from '@cloud-actuator/machine-api';
 import { collectGarbage } from '@cloud-actuator/sandbox';
-import { MINUTE, SECOND } from './support/basics.js';
-import { Fleet, nameOf } from './support/fleet-world.js';
-import { GcpWorld } from './support/gcp-world.js';
-import { condition, settledBy } from './support/machines.js';
+import { MINUTE, SECOND } from '../support/basics.js';
+import { Fleet, nameOf } from '../support/fleet-world.js';
+import { GcpWorld } from '../support/gcp-world.js';
+import { condition, settledBy } from '../support/machines.js';
 
 const POLICY = 'cloud-actuator.dev/policy';
 const PAUSED = 'cloud-actuator.dev/paused';
