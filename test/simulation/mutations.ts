@@ -5,13 +5,13 @@ const actuation = (file, from, to) => edit(`core/actuation/${file}`, from, to);
 export const MUTATIONS = [
   {
     without: 'the stored attempt',
-    rule: 'never two',
-    seed: 1,
+    rule: 'never leaked',
+    seed: 24,
     edits: [
       actuation(
         'pass/mutations.js',
-        'context.storeNow(record)',
-        'context.storeNow({ ...record, attempt: undefined })',
+        'context.storeAndConfirm(record, verb)',
+        'context.storeAndConfirm({ ...record, attempt: undefined }, verb)',
       ),
     ],
   },
@@ -24,19 +24,19 @@ export const MUTATIONS = [
   {
     without: "the kind's gates",
     rule: 'orderly deletion',
-    seed: 1,
+    seed: 8,
     edits: [actuation('decision/gate.js', ' ?? facts.objection', '')],
   },
   {
     without: 'the gate on policies',
     rule: 'policies hold',
-    seed: 1,
+    seed: 14,
     edits: [actuation('decision/gate.js', 'policyGate(move, facts.policy) ?? ', '')],
   },
   {
     without: 'the wait for a create in flight',
     rule: 'never leaked',
-    seed: 1,
+    seed: 14,
     edits: [actuation('decision/decide-deleting.js', 'mayLand(facts) || sight.arriving', 'false')],
   },
   {
@@ -48,7 +48,7 @@ export const MUTATIONS = [
   {
     without: "the cloud's words for a loss",
     rule: 'never silent',
-    seed: 1,
+    seed: 3,
     edits: [actuation('decision/decide-live.js', 'sight.cause ?? LOST', 'LOST')],
   },
   {
@@ -60,37 +60,40 @@ export const MUTATIONS = [
   {
     without: 'the live read before a delete',
     rule: 'orderly deletion',
-    seed: 1,
+    seed: 1782,
     edits: [actuation('pass/context.js', '!(await scope.isCurrent())', 'false')],
   },
   {
     without: 'the live read before a drain',
     rule: 'orderly deletion',
-    seed: 1,
+    seed: 38,
     edits: [edit('machine-api/node/live.js', 'await pass.readLive()', 'pass.object')],
   },
   {
     without: 'the list after a restore',
     rule: 'settles',
-    seed: 1,
+    seed: 13,
     edits: [edit('core/kube/relist.js', 'this.#isDue || this.#cancelTimer', 'true')],
   },
   {
-    without: 'the token that derives from the uid',
+    without: 'the token that derives from the uid, where nothing else recalls a create',
     rule: 'never two',
-    seed: 1,
+    seed: 648,
     edits: [
       actuation(
         'record/transitions.js',
         "derivedUuid('create', record.uid)",
         "derivedUuid('create', record.uid, String(now))",
       ),
+      // These two cover for it in all but very rare runs.
+      actuation('pass/context.js', ', memory.lastRecord)', ')'),
+      actuation('record/backup.js', "if (backup.type === 'own')", 'if (false)'),
     ],
   },
   {
     without: 'the recovery of a lost record',
     rule: 'never two',
-    seed: 1,
+    seed: 30,
     edits: [
       actuation('pass/context.js', ', memory.lastRecord)', ')'),
       actuation('record/backup.js', 'history?.recordBackup', 'undefined'),
@@ -99,31 +102,31 @@ export const MUTATIONS = [
   {
     without: 'the uid mark',
     rule: 'never leaked',
-    seed: 1,
+    seed: 2,
     edits: [actuation('record/ownership.js', '{ owner, uid: markedUid }', '{ owner }')],
   },
   {
     without: 'the finalizer on a Secret',
     rule: 'settles',
-    seed: 1,
+    seed: 11,
     edits: [actuation('secrets/keeper.js', '? !isUnused', '? false')],
   },
   {
     without: 'monotonic time',
     rule: 'one leader',
-    seed: 1,
+    seed: 87,
     edits: [edit('core/base/clock.js', 'clock.monotonic?.() ?? ', '')],
   },
   {
     without: "counting another process's times again",
-    rule: 'never leaked',
-    seed: 1,
+    rule: 'settles',
+    seed: 32,
     edits: [actuation('record/times.js', 'this.#times.size === 0', 'true')],
   },
   {
     without: "the set's rules for restored Machines",
     rule: 'orderly deletion',
-    seed: 1,
+    seed: 14,
     edits: [
       edit('machine-api/set/surplus.js', 'members.length - askedFor(set)', '0'),
       edit('machine-api/machine/observed.js', 'isObserved(machine) && !wouldLeak(machine)', 'true'),
@@ -138,7 +141,7 @@ export const MUTATIONS = [
   {
     without: "the provider's check of an answer",
     rule: 'never leaked',
-    seed: 1,
+    seed: 34,
     edits: [
       edit(
         'conformance/simulation/provider/account.js',
@@ -150,7 +153,7 @@ export const MUTATIONS = [
   {
     without: 'the release of dependents beside a stranger',
     rule: 'never leaked',
-    seed: 1,
+    seed: 24,
     edits: [actuation('decision/decide.js', 'isStranger(facts, sight) ?', 'false ?')],
   },
 ];

@@ -7,7 +7,7 @@ const SEEDS = 200;
 const PATIENCE_MS = 10 * 60_000;
 
 /** Some mechanisms matter only in a rare run. */
-const MOST_SEEDS = 1000;
+const MOST_SEEDS = 2000;
 
 /**
  * Tries the seed that is known to break the rule. A change to the product can change every run, so

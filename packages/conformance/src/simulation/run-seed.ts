@@ -1,4 +1,5 @@
 import { digest } from '@cloud-actuator/core';
+import { Labels } from '@cloud-actuator/machine-api';
 import { Expectations } from './checks/expectations.js';
 import { FailureLedger } from './checks/failure-ledger.js';
 import { Referee } from './checks/referee.js';
@@ -7,7 +8,7 @@ import { ModelCloud } from './cloud/model-cloud.js';
 import { Cluster } from './cluster/cluster.js';
 import { Credentials } from './cluster/credentials.js';
 import { runNamespaceController } from './cluster/namespace.js';
-import { settledOf, valueOf } from './cluster/objects.js';
+import { hasFailed, settledOf, valueOf } from './cluster/objects.js';
 import { Restores } from './cluster/restores.js';
 import { User } from './cluster/user.js';
 import { LONGEST_INCIDENT_MS } from './incidents.js';
@@ -119,11 +120,20 @@ async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise
   let listsLeft = LISTS * (quietMs / IDLE_LIST_INTERVAL_MS + 1) + waiting.length * resyncs;
   const members = cluster.machines.all.filter((machine) => valueOf(machine).balanced);
   let checksLeft = members.length * resyncs;
-  // A hung Node outside any set is never at rest for its health check, which looks at it again.
-  const hung = cluster.machines.all.filter((each) => referee.custody.resourceOf(each)?.isHung);
-  let looksLeft = hung.length * READS_PER_DIAGNOSIS * resyncs;
+  // A Machine with no healthy Node, which no set would replace, is never at rest for its health check.
+  const unhealthy = cluster.machines.all.filter(
+    (each) =>
+      each.metadata.labels?.[Labels.set] !== undefined &&
+      (!each.status?.nodeRef || hasFailed(each) || referee.custody.resourceOf(each)?.isHung),
+  );
+  let looksLeft = unhealthy.length * READS_PER_DIAGNOSIS * (resyncs + 1);
+  let eventsLeft = unhealthy.length;
   referee.onWork = (work, label) => {
     if (work === 'Kubernetes read' && label.startsWith('get ') && looksLeft-- > 0) return;
+    const isAboutOne = unhealthy.some(({ metadata }) =>
+      label.startsWith(`create Event ${metadata.name}.`),
+    );
+    if (isAboutOne && (work !== 'write' || eventsLeft-- > 0)) return;
     if (work === 'cloud read' && listsLeft-- > 0) return;
     if (work === 'membership check' && checksLeft-- > 0) return;
     world.trace.violate('never idle work', `All was settled, and then came: ${label}`);

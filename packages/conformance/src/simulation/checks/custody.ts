@@ -148,8 +148,10 @@ export class Custody {
   #changed(before: Owner | undefined, owner: Owner): void {
     const { isGoingBack } = this.cluster;
     const isWiped = isGoingBack || (!hasRecord(owner) && (!before || hasRecord(before)));
+    // It has come from a backup, and no manager has had a pass over it.
+    const isUnseenCopy = identityOf(owner) !== owner.metadata.uid && !owner.status;
     for (const holding of this.#holdingsOf(owner)) {
-      if (isWiped) this.#noteLoss(holding, owner, isGoingBack || !before);
+      if (isWiped) this.#noteLoss(holding, owner, isGoingBack || !before || isUnseenCopy);
       else if (holding.forgotten && mentions(owner, holding)) holding.forgotten = undefined;
     }
     const shown = this.cloud.resources.all.find(({ id }) => id === shownId(owner));

@@ -14,6 +14,9 @@ import { Timing } from './timing.js';
 
 export type Work = 'write' | 'Kubernetes read' | 'cloud read' | 'membership check';
 
+/** How long a leader acts after a renewal: two thirds of the lease. */
+const TRUSTED_MS = 12_000;
+
 /** Judges each thing as it happens, by the ground truth and never by what a manager believes. */
 export class Referee {
   /** Hears of all that the managers do, but for renewing the lease. */
@@ -23,6 +26,7 @@ export class Referee {
   readonly #reads: LiveReads;
   readonly #timing: Timing;
   readonly #deletions: Deletions;
+  readonly #renewals = new Map<string, number>();
 
   constructor(
     private readonly world: World,
@@ -54,13 +58,14 @@ export class Referee {
   leaseWrittenBy(manager: string): void {
     if (manager !== this.custody.leader) this.world.trace.note(manager, 'takes the lease');
     this.custody.leader = manager;
+    this.#renewals.set(manager, this.world.clock.now());
   }
 
   /** Returns what to call if the write lands. */
   writeSent(sender: Sender, write: Write): (accepted: Accepted) => void {
     const { trace } = this.world;
     const label = describeWrite(write);
-    if (sender.name !== this.custody.leader) {
+    if (sender.name !== this.custody.leader && !this.#lostLeaseToRollback(sender.name)) {
       trace.violate('one leader', `${sender.name} sent ${label} without the lease`);
     }
     const versions = this.#reads.versions(sender, write.marks.owner);
@@ -85,5 +90,14 @@ export class Referee {
 
   evictionSent(sender: Sender, pod: ObjectName): void {
     this.#deletions.podEvicted(pod, (mark) => this.#reads.versions(sender, mark));
+  }
+
+  /** A rollback has undone a renewal that the manager still has every reason to trust. */
+  #lostLeaseToRollback(manager: string): boolean {
+    const renewedAt = this.#renewals.get(manager) ?? -Infinity;
+    return (
+      this.world.clock.now() < renewedAt + TRUSTED_MS &&
+      this.cluster.rollbacks.some(({ from, to }) => from <= renewedAt && renewedAt <= to)
+    );
   }
 }
