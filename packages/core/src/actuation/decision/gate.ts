@@ -23,6 +23,11 @@ const VERB_OF: Readonly<Record<Exclude<Move['type'], 'release'>, Verb>> = {
 
 export const NOT_LEADER = waitForObject('NotLeader', 'This manager no longer holds the lease');
 
+export const SECRET_NOT_HELD = waitForCloud(
+  'SlowApiServer',
+  'The API server has not stored the finalizer on the Secret, without which the resource could not be deleted with its namespace',
+);
+
 /** What keeps a move from being made now, if anything does. It is pure. */
 export function gate(move: Move, facts: GateFacts): Wait | undefined {
   if (!facts.isLeader) return NOT_LEADER;

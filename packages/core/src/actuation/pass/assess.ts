@@ -18,7 +18,12 @@ export async function look(context: Context, reach: Reach): Promise<Step> {
   const step = await lookClosely(context, reach);
   if (isForCreate(step) && context.record.recordLostAt !== undefined) {
     // Nothing has landed at the old site. The next pass takes the site from today's spec.
-    context.record = { ...context.record, recordLostAt: undefined, id: undefined };
+    context.record = {
+      ...context.record,
+      recordLostAt: undefined,
+      attempt: undefined,
+      id: undefined,
+    };
     context.pass.wake();
     return { type: 'looking' };
   }
@@ -60,7 +65,11 @@ function restsOnAbsence({ record }: Context, sight: Sight, step: Step): boolean 
 }
 
 function isForCreate(step: Step): boolean {
-  return step.type === 'create' || (step.type === 'attach' && step.dependent.stage === 'before');
+  return (
+    step.type === 'create' ||
+    step.type === 'resend' ||
+    (step.type === 'attach' && step.dependent.stage === 'before')
+  );
 }
 
 export function decideOn(context: Context, sight: Sight): Step {

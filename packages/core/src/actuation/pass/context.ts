@@ -72,6 +72,8 @@ export class Context<
   apiError?: Error;
   /** The pass gave way to a change in another object, which may not wake this one. */
   recheckSoon = false;
+  /** False if a Secret in the stored record still lacks our finalizer, and another try may add it. */
+  areSecretsHeld = true;
   record: ResourceRecord;
   sight?: Sight<State>;
   /** What the decision table chose, whether or not the gate let it through. */
@@ -201,7 +203,7 @@ export class Context<
     );
     if (!isStored) return false;
     this.record = record;
-    await this.services.secretKeeper?.hold(this.pass.object);
+    this.areSecretsHeld = (await this.services.secretKeeper?.hold(this.pass.object)) ?? true;
     return true;
   }
 

@@ -8,7 +8,7 @@ import { serious } from '../contract/failure.js';
 import type { Present } from '../contract/observation.js';
 import type { Resolved, Target, Verb } from '../contract/target.js';
 import { canGiveUp, failureOf } from '../decision/facts.js';
-import { NOT_LEADER } from '../decision/gate.js';
+import { NOT_LEADER, SECRET_NOT_HELD } from '../decision/gate.js';
 import { backingOff, givingUp } from '../decision/retries.js';
 import { WAIT_FOR, waitForCloud, type Step } from '../decision/steps.js';
 import { describeChanges, withFixedFields } from '../record/changes.js';
@@ -228,10 +228,11 @@ async function mutate(
 
 /** Storing the record took time, in which the lease or the attempt's allowance may have run out. */
 function tooLateToSend(
-  { services, memory, record: { attempt } }: Context,
+  { services, memory, areSecretsHeld, record: { attempt } }: Context,
   verb: Verb,
 ): Step | undefined {
   if (!services.leadership.isHeld()) return NOT_LEADER;
+  if (verb === 'create' && !areSecretsHeld) return SECRET_NOT_HELD;
   const isStale = verb === 'create' && attempt && memory.now() > attempt.heardAt + LONGEST_STORE_MS;
   return isStale ? SLOW_STORE : undefined;
 }

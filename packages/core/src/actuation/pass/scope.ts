@@ -23,6 +23,7 @@ export class Scope<T extends KubeObject> {
   readonly #edits: Edit<T>[] = [];
   #stored: T;
   #isClosed = false;
+  #hasWritten = false;
   #wasStatusRefused = false;
   /** The pass worked from a record that has since been replaced, so it has nothing to add. */
   #isSuperseded = false;
@@ -32,6 +33,11 @@ export class Scope<T extends KubeObject> {
     this.#type = type;
     this.#pass = pass;
     this.#stored = pass.object;
+  }
+
+  /** Whether the API server has taken a write from this pass, and so had the version that it built on. */
+  get hasWritten(): boolean {
+    return this.#hasWritten;
   }
 
   /** The edit may run more than once, so it must give the same result each time. */
@@ -132,6 +138,7 @@ export class Scope<T extends KubeObject> {
     };
     const { signal } = this.#pass;
     this.#stored = await this.#kube.patch(this.#type, metadata, guarded, { subresource, signal });
+    this.#hasWritten = true;
     this.#pass.wrote(this.#stored);
   }
 

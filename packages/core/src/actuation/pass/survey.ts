@@ -14,8 +14,8 @@ import {
   type Sight,
 } from '../decision/facts.js';
 import { dependentFailed } from '../record/dependent-transitions.js';
-import { claimOn, marksFor } from '../record/ownership.js';
-import { secretsOf, type ResourceRecord, type Site } from '../record/record.js';
+import { claimOn, marksFor, type Claim } from '../record/ownership.js';
+import { leftATrace, secretsOf, type ResourceRecord, type Site } from '../record/record.js';
 import {
   aboutToApply,
   definitelyFailed,
@@ -152,6 +152,17 @@ function learnMarks(
   };
 }
 
+/** A resource with our marks, of whose create the record knows nothing, may be brand new. */
+function flickerOfUnknownAge(
+  { record, memory, services }: Context,
+  { actuator: { flickerMs } }: Reach,
+  claim: Claim,
+): number | undefined {
+  const isNews = claim === 'ours' && !leftATrace(record);
+  const willBeWatched = memory.deletingSince === undefined && !services.isStandalone;
+  return flickerMs && isNews && willBeWatched ? memory.now() + flickerMs : undefined;
+}
+
 function notePresence(context: Context, reach: Reach, resource: Present<unknown>): Seen<unknown> {
   const learned = learnMarks(context, reach, resource);
   const site = { ...learned.site, location: resource.location ?? reach.site.location };
@@ -166,6 +177,7 @@ function notePresence(context: Context, reach: Reach, resource: Present<unknown>
     isRestored: undefined,
     learnsMarks: undefined,
     isAdopting: isAdopting || undefined,
+    flickersUntil: learned.record.flickersUntil ?? flickerOfUnknownAge(context, reach, claim),
   };
   const [cause, concern] = [resource.cause, resource.concern].map(
     (failure) => failure && context.secrets.sanitised(failure),

@@ -2,7 +2,7 @@
 import type { Dependent, DependentCall } from '../contract/dependents.js';
 import type { Failure } from '../contract/failure.js';
 import type { Verb } from '../contract/target.js';
-import { NOT_LEADER } from '../decision/gate.js';
+import { NOT_LEADER, SECRET_NOT_HELD } from '../decision/gate.js';
 import { waitForDependent, type Step } from '../decision/steps.js';
 import { aboutToMake, enrolled, forgotten, progressed } from '../record/dependent-transitions.js';
 import { entryOf, type DependentEntry } from '../record/record.js';
@@ -27,7 +27,11 @@ export async function tend(
   const entry = entryOf(record, key);
   if (!dependents || !entry) throw new Error(`The provider does not know the dependent ${key}`);
   if (!(await context.storeNow(record))) return { type: 'looking' };
-  if (verb === 'delete' && !(await context.isConfirmed(verb))) return { type: 'looking' };
+  // A store that changed nothing has asked the API server nothing.
+  const isUnproven = entry.state !== 'attached' && !context.scope.hasWritten;
+  if ((verb === 'delete' || isUnproven) && !(await context.isConfirmed(verb)))
+    return { type: 'looking' };
+  if (verb === 'create' && !context.areSecretsHeld) return SECRET_NOT_HELD;
   if (!context.services.leadership.isHeld()) return NOT_LEADER;
 
   try {

@@ -28,6 +28,7 @@ export function recordBackup(record: ResourceRecord): string | undefined {
   const blank = (time: number | undefined): 0 | undefined => (time === undefined ? undefined : 0);
   return writeRecord({
     ...{ version, owner, uid, site, markedUid, secrets, id, existed, applied, fixed, fixedFor },
+    attempt: pendingAttempt(record),
     nextToken: existed ? record.nextToken : undefined,
     flickersUntil: blank(record.flickersUntil),
     dependents: record.dependents?.map(({ key, stage, data, token, sentAt }) => ({
@@ -36,6 +37,12 @@ export function recordBackup(record: ResourceRecord): string | undefined {
       state: stage === 'before' && existed ? 'attached' : 'pending',
     })),
   });
+}
+
+/** Only its token finds a create that fails before its resource is ready, and with that the cause. */
+function pendingAttempt({ attempt, existed }: ResourceRecord): ResourceRecord['attempt'] {
+  if (!attempt || attempt.state === 'failed' || existed) return undefined;
+  return { token: attempt.token, resolved: attempt.resolved, state: 'open', sends: 1, heardAt: 0 };
 }
 
 /** The record to start from, for an object that has none of its own. */

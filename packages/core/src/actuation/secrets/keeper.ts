@@ -1,6 +1,6 @@
 import { withDeadline, type Cancel } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
-import { listAll, refusedWith } from '../../kube/api.js';
+import { listAll, refusedWith, unlessMissing } from '../../kube/api.js';
 import { secretType, type SecretObject } from '../../kube/built-in-types.js';
 import { isNamespaceTerminating } from '../../kube/namespaces.js';
 import { keyOf, type KubeObject } from '../../kube/objects.js';
@@ -37,6 +37,8 @@ export class SecretKeeper {
   readonly #blocked = new Set<string>();
   /** The Secrets that we may not write. */
   readonly #refused = new Set<string>();
+  /** The Secrets whose last run failed, and was not refused. */
+  readonly #failing = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #subscriptions: Cancel[] = [];
 
@@ -74,11 +76,18 @@ export class SecretKeeper {
     await Promise.all(this.#running.values());
   }
 
-  /** Resolves once the Secrets in a record that was just stored are held, or that has been tried. */
-  async hold(object: KubeObject): Promise<void> {
+  /** Holds the Secrets in a record that was just stored. False if that failed for a reason that may pass. */
+  async hold(object: KubeObject): Promise<boolean> {
     const user = keyOf(object.metadata);
     this.#noteUser(user, this.cache.get(user));
-    for (const secret of this.#users.secretsOf(user)) await this.#running.get(secret);
+    const secrets = [...this.#users.secretsOf(user)];
+    for (const secret of secrets) {
+      if (this.#failing.has(secret)) this.#wake(secret);
+      // A run that began before this user was known is followed by another.
+      await this.#running.get(secret);
+      await this.#running.get(secret);
+    }
+    return !secrets.some((secret) => this.#failing.has(secret));
   }
 
   noteBlocked(user: string, isBlocked: boolean): void {
@@ -114,8 +123,11 @@ export class SecretKeeper {
         key === FIND_HELD ? this.#findHeld(signal) : this.#reconcile(key, signal),
       );
       this.#refused.delete(key);
+      this.#failing.delete(key);
       this.#queue.resetBackoff(key);
     } catch (error) {
+      if (refusedWith(error, 400, 403, 422)) this.#failing.delete(key);
+      else this.#failing.add(key);
       if (!refusedWith(error, 409) && !this.#refused.has(key)) {
         const fields = { secret: key, error: messageOf(error) };
         log.warn('Cannot keep the finalizer on a Secret in use', fields);
@@ -151,8 +163,12 @@ export class SecretKeeper {
     const { kube, secrets } = this.services;
     const [namespace = '', name = ''] = key.split('/');
     const reader = `${this.#finalizer} ${key}`;
-    const secret = await secrets.follow(reader, namespace, name, () => this.#queue.add(key));
+    const cached = await secrets.follow(reader, namespace, name, () => this.#queue.add(key));
     const isUnused = this.#users.of(key).size === 0;
+    // Nothing follows an unused Secret after this, so a cache that is behind would never be corrected.
+    const secret = isUnused
+      ? await unlessMissing(kube.get(secretType, { namespace, name }, { signal }))
+      : cached;
     if (secret) {
       const isWanted =
         secret.metadata.deletionTimestamp === undefined
