@@ -42,6 +42,8 @@ const LISTS = ZONES.length + 1;
 const RESYNC_MS = 10 * MINUTE;
 /** The health check, the Machine and its Node. */
 const READS_PER_DIAGNOSIS = 3;
+/** The check of the clock, and the verdict. */
+const EVENTS_PER_DIAGNOSIS = 2;
 
 /** One whole run, which depends on nothing but the seed. Run only one in a thread at a time. */
 export async function runSeed(seed: number): Promise<Run> {
@@ -127,13 +129,10 @@ async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise
       (!each.status?.nodeRef || hasFailed(each) || referee.custody.resourceOf(each)?.isHung),
   );
   let looksLeft = unhealthy.length * READS_PER_DIAGNOSIS * (resyncs + 1);
-  let eventsLeft = unhealthy.length;
+  let eventsLeft = unhealthy.length * EVENTS_PER_DIAGNOSIS;
   referee.onWork = (work, label) => {
     if (work === 'Kubernetes read' && label.startsWith('get ') && looksLeft-- > 0) return;
-    const isAboutOne = unhealthy.some(({ metadata }) =>
-      label.startsWith(`create Event ${metadata.name}.`),
-    );
-    if (isAboutOne && (work !== 'write' || eventsLeft-- > 0)) return;
+    if (label.startsWith('create Event') && (work !== 'write' || eventsLeft-- > 0)) return;
     if (work === 'cloud read' && listsLeft-- > 0) return;
     if (work === 'membership check' && checksLeft-- > 0) return;
     world.trace.violate('never idle work', `All was settled, and then came: ${label}`);

@@ -50,9 +50,11 @@ export class Custody {
     return held.find(({ id }) => id === shownId(owner)) ?? held[0];
   }
 
-  /** Whether no manager can know of it any more. */
+  /** Whether no manager can know its id or token any more, and so why it has ended. */
   isForgotten(resource: Resource): boolean {
-    return this.#holdings.some((each) => each.resource === resource && this.#isUnknown(each));
+    const holding = this.#holdings.find((each) => each.resource === resource);
+    const knownTo = holding?.tokenKnownTo ?? this.leader;
+    return holding !== undefined && (this.#isUnknown(holding) || knownTo !== this.leader);
   }
 
   /** Whether its object can know the spec that it was made from. */
@@ -152,7 +154,9 @@ export class Custody {
     const isUnseenCopy = identityOf(owner) !== owner.metadata.uid && !owner.status;
     for (const holding of this.#holdingsOf(owner)) {
       if (isWiped) this.#noteLoss(holding, owner, isGoingBack || !before || isUnseenCopy);
-      else if (holding.forgotten && mentions(owner, holding)) holding.forgotten = undefined;
+      else if ((holding.forgotten ?? holding.tokenKnownTo) && mentions(owner, holding)) {
+        Object.assign(holding, { forgotten: undefined, tokenKnownTo: undefined });
+      }
     }
     const shown = this.cloud.resources.all.find(({ id }) => id === shownId(owner));
     if (isMachine(owner) && shown && !shown.isStranger && !this.holderOf(shown)) {
@@ -161,7 +165,10 @@ export class Custody {
   }
 
   #noteLoss(holding: Holding, owner: Owner, isRestore: boolean): void {
-    const isInStatus = !isRestore && JSON.stringify(owner.status ?? {}).includes('recordBackup');
+    const status = JSON.stringify(owner.status ?? {});
+    const isInStatus = !isRestore && status.includes('recordBackup');
+    if (!mentions(owner, holding) && !status.includes(holding.token ?? ''))
+      holding.tokenKnownTo ??= this.leader;
     if (mentions(owner, holding)) holding.forgotten = undefined;
     else if (isRestore) holding.forgotten = {};
     else if (!isInStatus) holding.forgotten ??= { knownTo: this.leader };

@@ -21,6 +21,8 @@ export interface Holding {
   resource?: Resource;
   /** A restore or a replace has wiped it from the object. After a replace, that manager still knows it. */
   forgotten?: { readonly knownTo?: string };
+  /** The leader at a replace that left the token nowhere in the object. */
+  tokenKnownTo?: string;
   wasForgotten?: boolean;
 }
 
