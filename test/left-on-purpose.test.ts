@@ -86,9 +86,10 @@ test.each(['orphan-on-delete', 'observe'])(
     const world = await start();
     await leave(world, 'left', policy);
     await leak(world, 'leaked');
+    expect(await reap(world)).toEqual({ left: 'it was left on purpose', leaked: 'deleted' });
     await deleteOwnNamespace(world);
 
-    expect(await reap(world)).toEqual({ left: 'it was left on purpose', leaked: 'deleted' });
+    expect(await reap(world)).toEqual({ left: 'it was left on purpose' });
     expect(world.instanceNames).toEqual(['alive', 'left']);
     expect(await reap(world, { isNamed: true })).toEqual({ left: 'deleted' });
     expect(world.instanceNames).toEqual(['alive']);
@@ -114,9 +115,44 @@ test('a manager copies the notes that exist, once, and retries if that fails', a
   expect(await reap(world)).toEqual({
     left: 'it was left on purpose',
     later: 'it was left on purpose',
-    leaked: 'deleted',
+    leaked: TOO_OLD,
   });
 });
+
+test.each([400, 422])(
+  'an admission refusal with %i in kube-system holds nothing up',
+  async (status) => {
+    let refusals = 0;
+    const world = await start(() => {
+      refusals++;
+      return new KubeError(status, 'Invalid', 'Denied by a policy');
+    });
+    await world.clock.advance(10 * MINUTE);
+    expect(refusals).toBe(1);
+    await leave(world, 'left');
+    await leak(world, 'leaked');
+    expect(await reap(world)).toEqual({ left: 'it was left on purpose', leaked: 'deleted' });
+  },
+);
+
+test.each([OWN, 'another'])(
+  'a note whose copy was refused after the marker spares its resource, also after an install in %s',
+  async (ownNamespace) => {
+    let refuse = () => undefined;
+    const world = await start(() => refuse());
+    await world.clock.advance(MINUTE);
+    expect(await notesIn(world, 'kube-system')).toHaveLength(1);
+    refuse = forbidden;
+    await leave(world, 'left');
+    await deleteOwnNamespace(world);
+    expect(await reap(world)).toEqual({ left: TOO_OLD });
+
+    await createNamespace(world.kube, ownNamespace);
+    await world.startManager({ ownNamespace });
+    await leak(world, 'leaked');
+    expect(await reap(world)).toEqual({ left: TOO_OLD, leaked: 'deleted' });
+  },
+);
 
 describe('without the right to write to kube-system', () => {
   test('notes are honoured, and orphans deleted', async () => {

@@ -1,5 +1,5 @@
 import { backoffDelay, type Backoff } from '../base/backoff.js';
-import { sleep, timestamp, type Clock } from '../base/clock.js';
+import { sleep, type Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Logger } from '../base/logger.js';
 import { digest, type Random } from '../base/random.js';
@@ -13,7 +13,7 @@ const NOTE_LABEL = 'cloud-actuator.dev/left-on-purpose';
 const COPY_LABEL = 'cloud-actuator.dev/left-on-purpose-copy';
 /** On a note whose copy was written with it. */
 const COPIED_ANNOTATION = 'cloud-actuator.dev/copied';
-/** The marker says since when no note can have been lost. */
+/** A marker names a namespace that holds notes. None can have been lost since that was created. */
 const MARKER_LABEL = 'cloud-actuator.dev/notes-kept';
 const MARKER_NAME = 'cloud-actuator-notes';
 /** The API server refuses to delete this namespace. */
@@ -90,14 +90,13 @@ export class Keepsakes {
   async backUp({ clock, random, log, shutdown }: BackUpServices): Promise<void> {
     for (let failures = 0; !shutdown.aborted; failures++) {
       try {
-        if (await ifAllowed(this.#copyAll(clock, shutdown))) return;
-        log.info(
-          `The notes of resources left on purpose cannot be copied to ${PERMANENT_NAMESPACE}. If the namespace ${this.#namespace} is deleted, older orphans must be deleted by id`,
-        );
-        const marker = configMap(this.#namespace, MARKER_NAME, MARKER_LABEL, {});
-        if (!(await this.#stored(marker, shutdown))) {
-          await ifAllowed(this.#create(marker, shutdown));
+        const marker = await ifAllowed(this.#copyAll(shutdown));
+        if (!marker) {
+          log.info(
+            `The notes of resources left on purpose cannot be copied to ${PERMANENT_NAMESPACE}`,
+          );
         }
+        if (marker?.data?.namespace !== this.#namespace) await ifAllowed(this.#markOwn(shutdown));
         return;
       } catch (error) {
         log.debug('Cannot copy the notes yet', { error: messageOf(error) });
@@ -106,7 +105,8 @@ export class Keepsakes {
     }
   }
 
-  async #copyAll(clock: Clock, signal: AbortSignal): Promise<true> {
+  /** Resolves with the marker in kube-system. */
+  async #copyAll(signal: AbortSignal): Promise<ConfigMap> {
     const namespace = this.#namespace;
     const { items } = await listAll(this.#kube, configMapType, {
       namespace,
@@ -114,24 +114,28 @@ export class Keepsakes {
       signal,
     });
     const marker = configMap(PERMANENT_NAMESPACE, MARKER_NAME, MARKER_LABEL, {});
-    const stored = await this.#stored(marker, signal);
+    const stored: ConfigMap | undefined = await ifAllowed(
+      this.#kube.get(configMapType, marker.metadata, { signal }),
+    );
     // The copies cannot be read with the manager's rights, and a restart should cost no write.
     const known = new Set(stored?.data?.copied?.split(' '));
     const due = items.filter(
       ({ metadata }) => !known.has(metadata.name) && !metadata.annotations?.[COPIED_ANNOTATION],
     );
     for (const note of due) await this.#create(copyOf(note), signal);
-    if (stored) return true;
+    if (stored) return stored;
 
-    // After the list, which is complete only if the namespace was still whole by then.
-    const since = Math.min(await intactSince(this.#kube, namespace, items, signal), clock.now());
     const copied = due.slice(0, MOST_NAMES).map(({ metadata }) => metadata.name);
-    const data = { since: timestamp(since), copied: copied.join(' ') };
-    return this.#create({ ...marker, data }, signal);
+    marker.data = { namespace, copied: copied.join(' ') };
+    await this.#create(marker, signal);
+    return marker;
   }
 
-  #stored({ metadata }: ConfigMap, signal: AbortSignal): Promise<ConfigMap | undefined> {
-    return ifAllowed(this.#kube.get(configMapType, metadata, { signal }));
+  async #markOwn(signal: AbortSignal): Promise<void> {
+    const namespace = this.#namespace;
+    const options = { namespace, labelSelector: MARKER_LABEL, signal };
+    if ((await listAll(this.#kube, configMapType, options)).items.length > 0) return;
+    await this.#create(configMap(namespace, MARKER_NAME, MARKER_LABEL, { namespace }), signal);
   }
 
   async #create(object: ConfigMap, signal: AbortSignal): Promise<true> {
@@ -152,14 +156,17 @@ export async function readNotes(kube: KubeApi): Promise<Notes> {
   const notes = await labelled(NOTE_LABEL);
   const copies = await labelled(COPY_LABEL);
 
-  const local = [...notes, ...markers.filter(({ data }) => data?.since === undefined)];
-  const namespaces = new Set(local.map(({ metadata }) => metadata.namespace ?? ''));
+  // A copy may have been refused at any time, so only the notes' own namespace can vouch for them.
+  const namespaces = new Set([
+    ...notes.map(({ metadata }) => metadata.namespace ?? ''),
+    ...markers.flatMap(({ data }) => data?.namespace ?? []),
+  ]);
   const times = await Promise.all(
-    [...namespaces].map((namespace) => intactSince(kube, namespace, local)),
+    [...namespaces].map((namespace) => intactSince(kube, namespace, [...notes, ...markers])),
   );
   return {
     keepsakes: [...notes, ...copies].map(({ data }) => ({ owner: data?.owner, id: data?.id })),
-    completeSince: earliest([...times, ...markers.map(({ data }) => timeOf(data?.since))]),
+    completeSince: earliest(times),
   };
 }
 
@@ -168,9 +175,8 @@ async function intactSince(
   kube: KubeApi,
   name: string,
   known: readonly ConfigMap[],
-  signal?: AbortSignal,
 ): Promise<number> {
-  const namespace = await ifAllowed(kube.get(namespaceType, { name }, { signal }));
+  const namespace = await ifAllowed(kube.get(namespaceType, { name }));
   if (namespace?.metadata.deletionTimestamp !== undefined) return Infinity;
   const objects = namespace ? [namespace] : known.filter((it) => it.metadata.namespace === name);
   return earliest(objects.map(({ metadata }) => timeOf(metadata.creationTimestamp)));
@@ -190,12 +196,12 @@ function configMap(
   return { apiVersion, kind, metadata: { namespace, name, labels: { [label]: 'true' } }, data };
 }
 
-/** `undefined` where the right, the object or its namespace is missing. */
+/** `undefined` where the right, the object or its namespace is missing, or admission refuses. */
 async function ifAllowed<T>(request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
-    if (refusedWith(error, 403, 404)) return undefined;
+    if (refusedWith(error, 400, 403, 404, 422)) return undefined;
     throw error;
   }
 }
