@@ -95,7 +95,7 @@ async function exchange<T>(
   }
   const status = Number(reply.status);
   if (status >= 300) {
-    throw new CloudError(replyFailure(status, reply.body, reply.headers['retry-after']));
+    throw new CloudError(replyFailure(status, reply.body, reply.headers));
   }
   const answer = read({ status, headers: reply.headers, body: reply.body }, path);
   if (answer === undefined) throw new CloudError(unreadableFailure(status));

@@ -19,7 +19,7 @@ const refusalSchema = armErrorSchema.extend({ code: z.string().min(1) });
 
 /**
  * ARM's gateway wraps an error, and AKS does not. Many servers send a bare code and message, so an
- * unwrapped error needs one of AKS's further members too.
+ * unwrapped error needs one of AKS's further members too, or else Azure's request id.
  */
 const replySchema = z.union([
   z.object({ error: refusalSchema }).transform(({ error }) => error),
@@ -68,13 +68,18 @@ export function unreadableFailure(status: number): Failure {
   };
 }
 
-export function replyFailure(
-  status: number,
-  body: unknown,
-  retryAfter: string | undefined,
-): Failure {
+export type ReplyHeaders = Readonly<Partial<Record<string, string>>>;
+
+export function hasRequestId(headers: ReplyHeaders): boolean {
+  return (headers['x-ms-request-id'] ?? headers['x-ms-correlation-request-id']) !== undefined;
+}
+
+export function replyFailure(status: number, body: unknown, headers: ReplyHeaders): Failure {
+  const retryAfter = headers['retry-after'];
   const askedMs = Number(retryAfter) > 0 ? Number(retryAfter) * 1000 : undefined;
-  const error = replySchema.safeParse(body).data;
+  const error =
+    replySchema.safeParse(body).data ??
+    (hasRequestId(headers) ? refusalSchema.safeParse(body).data : undefined);
   if (!error) return { ...unreadableFailure(status), retryAfterMs: askedMs };
   const { code, message } = describe(error, `Http${status}`);
   const reason = reasonFor(status, code, message);

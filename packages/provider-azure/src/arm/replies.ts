@@ -1,12 +1,12 @@
 // What ARM's answer to each call looks like.
 import { z } from 'zod';
-import { armErrorSchema } from './errors.js';
+import { armErrorSchema, hasRequestId, type ReplyHeaders } from './errors.js';
 import { clusterSchema, type ArmCluster } from './resources.js';
 
 /** A reply with a status under 300, from whoever sent it. */
 export interface Success {
   readonly status: number;
-  readonly headers: Readonly<Partial<Record<string, string>>>;
+  readonly headers: ReplyHeaders;
   readonly body: unknown;
 }
 
@@ -19,7 +19,6 @@ const pageSchema = z.object({
   nextLink: z.union([z.url(), z.literal('')]).nullish(),
 });
 const operationSchema = z.object({
-  name: z.string(),
   status: z.string(),
   error: armErrorSchema.nullish(),
 });
@@ -58,10 +57,6 @@ export const readDeletion: Reader<Written> = (reply) => {
   const isAnswer = reply.status !== 200 && hasRequestId(reply.headers) && !reply.body;
   return isAccepted || isAnswer ? { operation } : undefined;
 };
-
-function hasRequestId(headers: Success['headers']): boolean {
-  return (headers['x-ms-request-id'] ?? headers['x-ms-correlation-request-id']) !== undefined;
-}
 
 function operationIn({ headers }: Success): string | undefined {
   const url = URL.parse(headers['azure-asyncoperation'] ?? '');
