@@ -9,7 +9,10 @@ import { fromTags } from './tags.js';
 export interface AwsInstance extends Instance {
   readonly status: string;
   readonly account?: string;
+  /** A stop and start resets it. */
   readonly launchedAt: number;
+  /** When the primary interface was attached. It cannot be detached, so this is the first launch. */
+  readonly attachedAt?: number;
   readonly clientToken?: string;
   readonly tags: Labels;
   /** Those that go with the instance. Any others were attached by somebody else, or outlive it. */
@@ -50,6 +53,7 @@ export function toInstance(
     status,
     account,
     launchedAt: resource.LaunchTime?.getTime() ?? 0,
+    attachedAt: primaryAttachTime(resource),
     clientToken: resource.ClientToken,
     tags: fromTags(resource.Tags),
     volumeIds: devices
@@ -83,6 +87,12 @@ export function withDomains(instance: AwsInstance, domains: readonly string[]): 
       ...addresses.filter(isLast),
     ],
   };
+}
+
+function primaryAttachTime({ NetworkInterfaces = [] }: InstanceResource): number | undefined {
+  return NetworkInterfaces.map(({ Attachment }) => Attachment)
+    .find((each) => each?.DeviceIndex === 0 && !each.NetworkCardIndex)
+    ?.AttachTime?.getTime();
 }
 
 function addressesOf(resource: InstanceResource): Address[] {

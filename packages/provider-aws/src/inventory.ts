@@ -18,6 +18,10 @@ export function inventoryOf(accounts: Accounts): Inventory<Location> {
           marks: marksIn(instance.tags),
           dependents: hostUnder(instance),
           createdAt: instance.launchedAt > 0 ? instance.launchedAt : undefined,
+          firstCreatedAt:
+            instance.launchedAt > 0
+              ? Math.min(instance.launchedAt, instance.attachedAt ?? Infinity)
+              : undefined,
         }));
     },
   };

@@ -204,6 +204,12 @@ export class SimulatedRegion {
     this.transition(instance, 'stopping', ms, () => (instance.state = 'stopped'));
   }
 
+  /** Starts a stopped instance. */
+  start(instance: Instance, ms = this.services.delays.launchMs): void {
+    instance.restartedAt = this.services.timeline.now();
+    this.transition(instance, 'pending', ms, () => (instance.state = 'running'));
+  }
+
   terminate(
     instance: Instance,
     reason = USER_INITIATED,

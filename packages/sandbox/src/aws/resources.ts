@@ -55,6 +55,8 @@ export interface Instance extends Tagged {
   isProtected: boolean;
   readonly type: string;
   readonly launchedAt: number;
+  /** The last start after a stop, which EC2 reports as the launch time. */
+  restartedAt?: number;
   readonly subnet: Subnet;
   readonly clientToken?: string;
   readonly isSpot: boolean;
@@ -141,7 +143,7 @@ export function instanceOnTheWire(instance: Instance): object {
     networkInterfaceSet: [
       {
         status: 'in-use',
-        attachment: { deviceIndex: 0 },
+        attachment: { deviceIndex: 0, attachTime: new Date(instance.launchedAt).toISOString() },
         privateIpAddressesSet: [{ privateIpAddress: privateIp, primary: true }],
         ipv6AddressesSet: ipv6 ? [{ ipv6Address: ipv6 }] : [],
       },
@@ -158,7 +160,7 @@ export function instanceOnTheWire(instance: Instance): object {
     instanceType: instance.type,
     instanceState: { code: STATE_CODES[state], name: state },
     stateReason: instance.stateReason,
-    launchTime: new Date(instance.launchedAt).toISOString(),
+    launchTime: new Date(instance.restartedAt ?? instance.launchedAt).toISOString(),
     clientToken: instance.clientToken ?? '',
     instanceLifecycle: instance.isSpot ? 'spot' : undefined,
     placement: { availabilityZone: subnet.zone, hostId: instance.hostId },

@@ -21,4 +21,6 @@ export interface Marked<Location = unknown> {
   readonly dependents?: readonly Dependent[];
   /** When it was made, or last started. Absent if the cloud does not say. */
   readonly createdAt?: number;
+  /** When it was made, where a restart moves `createdAt`. */
+  readonly firstCreatedAt?: number;
 }

@@ -72,14 +72,14 @@ export class Census {
 
   /** Why a resource without an object may be wanted all the same. */
   whyKeep(marked: Marked): string | undefined {
-    const { marks, createdAt = -Infinity } = marked;
+    const { marks, createdAt = -Infinity, firstCreatedAt = createdAt } = marked;
     if (this.wasLeftOnPurpose(marked)) return 'it was left on purpose';
     if (marks.standalone) return 'it was made by "machine create", and needs no object';
     if (marks.cluster === undefined) return undefined;
     if (!this.clusterIds.has(marks.cluster)) {
       return 'no object in this cluster has its cluster id, so another cluster may manage it';
     }
-    return createdAt < this.notes.completeSince
+    return firstCreatedAt < this.notes.completeSince
       ? "it is older than this cluster's notes, so it may have been left on purpose"
       : undefined;
   }

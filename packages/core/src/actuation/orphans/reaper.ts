@@ -2,7 +2,7 @@ import { moment, monotonicMs, sleep, type Clock } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import type { Random } from '../../base/random.js';
 import type { Dependent } from '../contract/dependents.js';
-import { CloudError, isWait, unlessRefused } from '../contract/failure.js';
+import { CloudError, isWait, unlessRefused, type Failure } from '../contract/failure.js';
 import type { Absent, Present } from '../contract/observation.js';
 import type { Read, Target } from '../contract/target.js';
 import { Census } from './census.js';
@@ -15,6 +15,8 @@ export interface ReaperServices extends FinderServices {
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 10 * 60_000;
+/** Once the resource has gone, no later run can find its dependents. */
+const DETACH_RETRY_MS = 30_000;
 
 /** Deletes one orphan, if a second look at the cloud and the cluster bears the first out. */
 export class Reaper {
@@ -109,10 +111,17 @@ export class Reaper {
     if (!dependents) return;
     const token = this.services.random.uuid();
     const call = { ...dependent, token, isResourcePresent: false, mayBeUnlisted: false };
+    let retryUntil: number | undefined;
+    const mayPass = ({ reason }: Failure): boolean => {
+      if (reason !== 'unavailable') return false;
+      const now = monotonicMs(this.services.clock);
+      retryUntil ??= now + DETACH_RETRY_MS;
+      return now < retryUntil;
+    };
     try {
       await this.#until(async () => {
-        const { done } = await this.#call((target) => dependents.detach(target, call));
-        return done || undefined;
+        const detaching = this.#call((target) => dependents.detach(target, call));
+        return (await unlessRefused(detaching, mayPass))?.done ? true : undefined;
       });
     } catch (error) {
       throw new Error(`It was deleted, but ${dependent.key} is left: ${messageOf(error)}`, {
