@@ -36,15 +36,16 @@ async function onEc2(value) {
     metadata: { name: 'aws-credentials' },
     stringData: key,
   };
-  const file = fileOf([awsMachine('one', value), secret]);
-  const flags = ['-f', file, '--providers', 'aws', '--aws-endpoint', cloud.url];
+  let file = fileOf([awsMachine('one', value), secret]);
+  const flags = ['--providers', 'aws', '--aws-endpoint', cloud.url];
   const start = (verb, more = [], env = {}) =>
-    new Command(['machine', verb, ...flags, ...more], env);
+    new Command(['machine', verb, '-f', file, ...flags, ...more], env);
   return {
     cloud,
     region,
     key,
     start,
+    edit: (edited) => (file = fileOf([awsMachine('one', edited), secret])),
     run: (...args) => start(...args).finished,
     /** Signals the command once the cloud has carried out this call, which is never answered. */
     async interrupt(verb, method, signal) {
@@ -122,6 +123,39 @@ test('a new instance that drops out of reads is not made again', async () => {
   scene.hide();
   expect((await scene.run('create', ['--timeout', '3s'])).code).toBe(1);
   expect(scene.region.live).toHaveLength(1);
+});
+
+test('an edit does not make a second instance while reads miss the first', async () => {
+  const scene = await onEc2();
+  expect((await scene.run('create')).code).toBe(0);
+  const show = scene.hide();
+  scene.edit({ instanceType: 'm5.xlarge' });
+  expect((await scene.run('create', ['--timeout', '3s'])).code).toBe(1);
+  expect(scene.region.live).toHaveLength(1);
+  show();
+  expect((await scene.run('delete')).code).toBe(0);
+  expect([scene.region.live, stateFiles()]).toEqual([[], []]);
+});
+
+test.each([
+  ['an interrupted', (scene) => scene.interrupt('create', 'RunInstances', 'SIGINT'), 'Finish'],
+  ['a recent', (scene) => scene.run('create'), 'Wait until'],
+])('%s create is not taken up by files that name another region', async (_what, past, wayOut) => {
+  const scene = await onEc2();
+  await past(scene);
+  scene.edit({ placement: { region: 'us-west-2', availabilityZone: 'us-west-2a' } });
+  for (const verb of ['delete', 'create', 'exists']) {
+    expect(await scene.run(verb)).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringMatching(`us-east-2.*but the files name.*us-west-2.*${wayOut}`),
+    });
+  }
+  expect(scene.region.live).toMatchObject([{ state: 'running' }]);
+
+  scene.edit({});
+  expect((await scene.run('delete')).code).toBe(0);
+  expect([scene.region.live, stateFiles()]).toEqual([[], []]);
 });
 
 test.each([

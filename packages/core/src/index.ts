@@ -247,3 +247,4 @@ export {
 } from './base/logger.js';
 export { copyJson, parseJson, withoutNulls } from './base/json.js';
 export { digest, systemRandom, type Random } from './base/random.js';
+export type { Place } from './actuation/orphans/place.js';

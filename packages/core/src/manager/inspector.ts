@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Registry } from 'prom-client';
+import { findPlace, type Place } from '../actuation/orphans/place.js';
 import { findOrphans, type Findings, type Orphan } from '../actuation/orphans/finder.js';
 import { Reaper } from '../actuation/orphans/reaper.js';
 import { systemClock } from '../base/clock.js';
@@ -18,6 +19,8 @@ export interface Inspector {
   readonly resourceTypes: readonly ResourceType[];
   /** The names of the plain controllers that a rehearsal leaves out, for want of `isSafeToPlan`. */
   readonly unsafeToPlan: readonly string[];
+  /** Where the object's resource is, or would be made. */
+  locate(object: KubeObject): Promise<Place>;
   /**
    * Both are further objects in whose places to look. `templates` come from this cluster, as a set's
    * does, and so also show that it manages their cluster id.
@@ -58,6 +61,7 @@ export function createInspector(options: ManagerOptions & { readonly kube: KubeA
     definitions,
     unsafeToPlan,
     resourceTypes: kinds.map(({ type }) => type),
+    locate: (object) => findPlace(services, object, shutdown.signal),
     findOrphans: (leads, templates = []) =>
       findOrphans(services, leads, templates, shutdown.signal),
     deleteOrphan: (orphan, { isNamed = false } = {}) => new Reaper(services, orphan, isNamed).run(),

@@ -1,10 +1,11 @@
 import {
-  digest,
   leftATrace,
   parseJson,
   propertyOf,
   systemClock,
+  timestamp,
   type ManagerOptions,
+  type ResourceRecord,
 } from '@cloud-actuator/core';
 import { machineType, type Machine } from '@cloud-actuator/machine-api';
 import { rehearse } from '../planning/rehearsal.js';
@@ -21,6 +22,7 @@ import {
   type AnyOutcome,
   type Found,
 } from './outcomes.js';
+import { describePlace, isSamePlace, placeOf } from './places.js';
 import type { StateFile } from './state-file.js';
 
 /** The verbs of `machine`. Each takes up what an earlier run left unfinished. */
@@ -37,7 +39,7 @@ export class Job {
 
   async exists(): Promise<Found | undefined> {
     const { machine } = this.given;
-    const record = await this.#earlierRecord();
+    const record = await this.#earlierRecord(machine);
     const { outcome } = await this.#look(
       record === undefined ? machine : withRecord(machine, record),
     );
@@ -54,7 +56,7 @@ export class Job {
   async create(): Promise<Found | undefined> {
     const run = async (record?: string): Promise<AnyOutcome | undefined> =>
       this.#drive((await this.#look(withRecord(this.given.machine, record))).kube);
-    const record = await this.#earlierRecord();
+    const record = await this.#earlierRecord(withRecord(this.given.machine, undefined));
     let outcome = await run(record && reopened(record));
     // What the earlier run began has gone for good, so a new create makes no second instance.
     if (record !== undefined && outcome && isSpent(outcome)) {
@@ -70,7 +72,7 @@ export class Job {
         'Remove the preTerminate hooks from the Machine first, since nothing here would lift them',
       );
     }
-    const record = await this.#earlierRecord();
+    const record = await this.#earlierRecord(machine);
     const { kube, outcome } = await this.#look(
       record === undefined ? machine : withRecord(machine, record),
     );
@@ -82,11 +84,21 @@ export class Job {
     concluded(await this.#drive(kube));
   }
 
-  async #earlierRecord(): Promise<string | undefined> {
+  /** A record overrides the spec's place, so one from another place than `machine`'s is never used. */
+  async #earlierRecord(machine: Machine): Promise<string | undefined> {
     const { record, atRest } = (await this.file.read()) ?? {};
-    const isOutdated =
-      atRest && (systemClock.now() > atRest.until || atRest.specDigest !== this.#specDigest());
-    return isOutdated ? undefined : record;
+    if (record === undefined || (atRest && systemClock.now() > atRest.until)) return undefined;
+    const earlier = parseJson(record) as ResourceRecord | undefined;
+    if (!earlier?.site) return record;
+    const place = await placeOf({ ...this.given, machine }, this.options);
+    if (isSamePlace(earlier.site, place)) return record;
+    if (!leftATrace(earlier)) return undefined;
+    const wayOut = atRest
+      ? `Wait until ${timestamp(atRest.until)}, or run "machine delete" with the earlier files`
+      : 'Finish that run with "machine create" or "machine delete" and the earlier files';
+    throw new Error(
+      `An earlier run of this Machine worked in ${describePlace(earlier.site)}, but the files name ${describePlace(place)}. ${wayOut}. To work in both places at once, give each its own XDG_STATE_HOME`,
+    );
   }
 
   /** Looking first means that a cloud which cannot be read is never taken for an empty one. */
@@ -121,12 +133,7 @@ export class Job {
     if (isSpent(outcome)) return this.file.remove();
     if (sight?.phase !== 'ready' || !existed || operation) return;
     if (systemClock.now() > until) return this.file.remove();
-    const atRest = { until, specDigest: this.#specDigest() };
-    return this.file.write({ record: JSON.stringify(record), atRest });
-  }
-
-  #specDigest(): string {
-    return digest(JSON.stringify(this.given.machine.spec?.providerSpec ?? {}));
+    return this.file.write({ record: JSON.stringify(record), atRest: { until } });
   }
 }
 

@@ -11,7 +11,7 @@ const stateSchema = z.object({
   /** The text of the record annotation, which never holds a secret. */
   record: z.string(),
   /** Set once the instance is ready: the state then only guards against reads that still miss it. */
-  atRest: z.object({ until: z.number(), specDigest: z.string() }).optional(),
+  atRest: z.object({ until: z.number() }).optional(),
 });
 
 export type State = Omit<z.infer<typeof stateSchema>, 'version'>;
