@@ -118,7 +118,8 @@ async function settle(world) {
   }
 }
 
-const withoutMarks = ({ 'cloud-actuator-owner': mark, ...tags }) => tags;
+const withoutMarks = ({ 'cloud-actuator-owner': owner, 'cloud-actuator-uid': uid, ...tags }) =>
+  tags;
 
 test.each(SEEDS)('seed %i sends nothing while busy, and converges', async (seed) => {
   const world = await AksWorld.start({
