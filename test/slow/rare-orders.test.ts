@@ -76,3 +76,16 @@ test('a new instance that an earlier Machine left is not lost when a read misses
   await world.until('a', isSettled, 2 * MINUTE);
   expect(world.launches).toHaveLength(1);
 });
+
+test('a Secret stays held while its only user has lost its record to a replace', async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  await world.provision('a');
+  const secretWrites = [];
+  world.tap.beforeWrite = async ({ kind }) => {
+    if (kind === 'Secret') secretWrites.push(kind);
+    else throw new KubeError(429, 'TooManyRequests', 'Too many requests');
+  };
+  await world.patch('a', { metadata: { annotations: null, finalizers: null } });
+  await world.clock.advance(10 * SECOND);
+  expect([secretWrites, await isHeld(world)]).toEqual([[], true]);
+});

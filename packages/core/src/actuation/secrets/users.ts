@@ -57,6 +57,8 @@ export class SecretUsers {
 
   /** Returns the Secrets that have gained or lost this user. */
   update(key: string, object: KubeObject | undefined): string[] {
+    // `kubectl replace` has dropped the record, and the next pass brings it back.
+    if (object && object.metadata.annotations?.[RECORD_ANNOTATION] === undefined) return [];
     const before = this.secretsOf(key);
     const isHeld = object?.metadata.finalizers?.includes(this.finalizer) === true;
     const record = isHeld ? object.metadata.annotations?.[RECORD_ANNOTATION] : undefined;
