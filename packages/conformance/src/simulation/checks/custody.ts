@@ -158,6 +158,10 @@ export class Custody {
         Object.assign(holding, { forgotten: undefined, tokenKnownTo: undefined });
       }
     }
+    this.#assignShown(owner);
+  }
+
+  #assignShown(owner: Owner): void {
     const shown = this.cloud.resources.all.find(({ id }) => id === shownId(owner));
     if (isMachine(owner) && shown && !shown.isStranger && !this.holderOf(shown)) {
       this.#assign(shown, { holder: identityOf(owner), since: this.world.clock.now() });
@@ -167,8 +171,9 @@ export class Custody {
   #noteLoss(holding: Holding, owner: Owner, isRestore: boolean): void {
     const status = JSON.stringify(owner.status ?? {});
     const isInStatus = !isRestore && status.includes('recordBackup');
-    if (!mentions(owner, holding) && !status.includes(holding.token ?? ''))
+    if (!mentions(owner, holding) && !status.includes(holding.token ?? '')) {
       holding.tokenKnownTo ??= this.leader;
+    }
     if (mentions(owner, holding)) holding.forgotten = undefined;
     else if (isRestore) holding.forgotten = {};
     else if (!isInStatus) holding.forgotten ??= { knownTo: this.leader };

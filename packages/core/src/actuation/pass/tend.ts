@@ -27,12 +27,8 @@ export async function tend(
   const entry = entryOf(record, key);
   if (!dependents || !entry) throw new Error(`The provider does not know the dependent ${key}`);
   if (!(await context.storeNow(record))) return { type: 'looking' };
-  // A store that changed nothing has asked the API server nothing.
-  const isUnproven = entry.state !== 'attached' && !context.scope.hasWritten;
-  if ((verb === 'delete' || isUnproven) && !(await context.isConfirmed(verb)))
-    return { type: 'looking' };
-  if (verb === 'create' && !context.areSecretsHeld) return SECRET_NOT_HELD;
-  if (!context.services.leadership.isHeld()) return NOT_LEADER;
+  const wait = await reasonNotToSend(context, entry, verb);
+  if (wait) return wait;
 
   try {
     const progress = await context.callAt(site, (target) =>
@@ -56,6 +52,20 @@ export async function tend(
   } catch (error) {
     return afterFailure(context, entry, verb, context.failureFrom(error), isNew);
   }
+}
+
+async function reasonNotToSend(
+  context: Context,
+  entry: DependentEntry,
+  verb: Verb,
+): Promise<Step | undefined> {
+  // A store that changed nothing has asked the API server nothing.
+  const isUnproven = entry.state !== 'attached' && !context.scope.hasWritten;
+  if ((verb === 'delete' || isUnproven) && !(await context.isConfirmed(verb))) {
+    return { type: 'looking' };
+  }
+  if (verb === 'create' && !context.areSecretsHeld) return SECRET_NOT_HELD;
+  return context.services.leadership.isHeld() ? undefined : NOT_LEADER;
 }
 
 function afterFailure(

@@ -66,7 +66,10 @@ export class SecretUsers {
     const secrets = object ? secretsNeededBy(object, this.finalizer) : [];
     if (record === undefined) this.#users.delete(key);
     else this.#users.set(key, { record, secrets });
+    return this.#move(key, before, secrets);
+  }
 
+  #move(key: string, before: readonly string[], secrets: readonly string[]): string[] {
     const gained = secrets.filter((secret) => !before.includes(secret));
     const lost = before.filter((secret) => !secrets.includes(secret));
     for (const secret of gained) {
