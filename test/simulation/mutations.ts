@@ -6,7 +6,7 @@ export const MUTATIONS = [
   {
     without: 'the stored attempt',
     rule: 'never leaked',
-    seed: 24,
+    seed: 1,
     edits: [
       actuation(
         'pass/mutations.js',
@@ -18,7 +18,7 @@ export const MUTATIONS = [
   {
     without: 'the gate on relatives',
     rule: 'never while busy',
-    seed: 1,
+    seed: 3,
     edits: [actuation('decision/gate.js', 'relativesGate(move, facts.relatives) ?? ', '')],
   },
   {
@@ -30,7 +30,7 @@ export const MUTATIONS = [
   {
     without: 'the gate on policies',
     rule: 'policies hold',
-    seed: 14,
+    seed: 45,
     edits: [actuation('decision/gate.js', 'policyGate(move, facts.policy) ?? ', '')],
   },
   {
@@ -48,7 +48,7 @@ export const MUTATIONS = [
   {
     without: "the cloud's words for a loss",
     rule: 'never silent',
-    seed: 3,
+    seed: 28,
     edits: [actuation('decision/decide-live.js', 'sight.cause ?? LOST', 'LOST')],
   },
   {
@@ -60,25 +60,25 @@ export const MUTATIONS = [
   {
     without: 'the live read before a delete',
     rule: 'orderly deletion',
-    seed: 1782,
+    seed: 1822,
     edits: [actuation('pass/context.js', '!(await scope.isCurrent())', 'false')],
   },
   {
     without: 'the live read before a drain',
     rule: 'orderly deletion',
-    seed: 38,
+    seed: 36,
     edits: [edit('machine-api/node/live.js', 'await pass.readLive()', 'pass.object')],
   },
   {
     without: 'the list after a restore',
     rule: 'settles',
-    seed: 13,
+    seed: 16,
     edits: [edit('core/kube/relist.js', 'this.#isDue || this.#cancelTimer', 'true')],
   },
   {
     without: 'the token that derives from the uid, where nothing else recalls a create',
     rule: 'never two',
-    seed: 648,
+    seed: 639,
     edits: [
       actuation(
         'record/transitions.js',
@@ -93,7 +93,7 @@ export const MUTATIONS = [
   {
     without: 'the recovery of a lost record',
     rule: 'never two',
-    seed: 30,
+    seed: 3,
     edits: [
       actuation('pass/context.js', ', memory.lastRecord)', ')'),
       actuation('record/backup.js', 'history?.recordBackup', 'undefined'),
@@ -113,14 +113,14 @@ export const MUTATIONS = [
   },
   {
     without: 'monotonic time',
-    rule: 'one leader',
-    seed: 87,
+    rule: 'never leaked',
+    seed: 82,
     edits: [edit('core/base/clock.js', 'clock.monotonic?.() ?? ', '')],
   },
   {
     without: "counting another process's times again",
-    rule: 'settles',
-    seed: 32,
+    rule: 'never leaked',
+    seed: 1,
     edits: [actuation('record/times.js', 'this.#times.size === 0', 'true')],
   },
   {
@@ -135,7 +135,7 @@ export const MUTATIONS = [
   {
     without: 'the guard against a foreground cascade',
     rule: 'policies hold',
-    seed: 1,
+    seed: 2,
     edits: [edit('machine-api/set/cascades.js', '!isDeleting(machine) || !protects(set)', 'true')],
   },
   {
@@ -153,7 +153,7 @@ export const MUTATIONS = [
   {
     without: 'the release of dependents beside a stranger',
     rule: 'never leaked',
-    seed: 24,
+    seed: 10,
     edits: [actuation('decision/decide.js', 'isStranger(facts, sight) ?', 'false ?')],
   },
 ];

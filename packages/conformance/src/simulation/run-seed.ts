@@ -115,11 +115,12 @@ async function quiet(surroundings: Surroundings, unsettled: Complaints): Promise
   world.trace.note('stage', 'quiet');
   const quietMs = world.dice.fork('quiet').pick(QUIET_MS) ?? 0;
   const resyncs = Math.ceil(quietMs / RESYNC_MS);
-  // A database whose server is missing still waits, and makes sure of that at a resync.
+  // A database whose server is missing still waits, and may look for itself once a minute.
   const waiting = cluster.databases.all.filter(
     (each) => settledOf(each)?.reason === 'RelativeBusy',
   );
-  let listsLeft = LISTS * (quietMs / IDLE_LIST_INTERVAL_MS + 1) + waiting.length * resyncs;
+  let listsLeft =
+    LISTS * (quietMs / IDLE_LIST_INTERVAL_MS + 1) + waiting.length * (quietMs / MINUTE + 1);
   const members = cluster.machines.all.filter((machine) => valueOf(machine).balanced);
   let checksLeft = members.length * resyncs;
   // A Machine with no healthy Node, which no set would replace, is never at rest for its health check.
