@@ -6,7 +6,7 @@ import * as aks from '../support/aks-world.js';
 import { Fleet } from '../support/fleet-world.js';
 import { GcpWorld } from '../support/gcp-world.js';
 import { inMemory } from '../support/machine-world.js';
-import { isSettled, machine, settledBy } from '../support/machines.js';
+import { isSettled, machine, PROJECT, settledBy, ZONE } from '../support/machines.js';
 
 const secretIn = ({ kube, namespace }, name = 'gcp-credentials') =>
   unlessMissing(kube.get(secretType, { namespace, name }));
@@ -169,3 +169,26 @@ test.each([
     expect([world.writes, await secretIn(world, 'azure-credentials')]).toEqual([writes, undefined]);
   },
 );
+
+test("an earlier controller's Machine holds the default Secret before its cloud has answered", async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  await world.putKey(world.key, 'gcp-cloud-credentials');
+  const refuse = { status: 503, reason: 'backendError', message: 'Down' };
+  world.gce.inject({ method: 'instances.list', times: Infinity, effect: { refuse } });
+  const providerID = `gce://${PROJECT}/${ZONE}/a`;
+  await world.create(machine('a', { credentialsSecret: null }, {}, { providerID }));
+  await world.until('a', settledBy('FailedObserve'));
+  expect(await isHeld(world, 'gcp-cloud-credentials')).toBe(true);
+});
+
+test('a create that waited for the finalizer in vain does not hold up the deletion', async () => {
+  const world = await GcpWorld.start({ kube: inMemory });
+  world.tap.beforeWrite = async ({ kind }) => {
+    if (kind === 'Secret') throw new KubeError(503, 'ServiceUnavailable', 'Down');
+  };
+  await world.create(machine('a'));
+  await world.until('a', settledBy('SlowApiServer'));
+  await world.deleteSecret('gcp-credentials');
+  await world.deleteAndWait('a');
+  expect(world.inserts).toEqual([]);
+});

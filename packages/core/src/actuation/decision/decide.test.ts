@@ -48,6 +48,15 @@ const facts = (sight, record = {}, more = {}) => ({
 
 test.each([
   [
+    'what is spared keeps its dependents, since its Kind would let no detach through',
+    facts(
+      absent(),
+      { dependents: [{ key: 'host', stage: 'before', state: 'attached' }] },
+      { ...deleting, sparedBecause: 'its set says so' },
+    ),
+    { type: 'release', leaving: 'its set says so' },
+  ],
+  [
     'a pause stops even a deletion',
     facts(present('ready'), {}, { paused: true, ...deleting }),
     { type: 'paused' },

@@ -39,8 +39,16 @@ export function decideUnseen(facts: Situation): Step | undefined {
 export function decide(facts: Facts): Step {
   const unseen = decideUnseen(facts);
   if (unseen) return unseen;
+  if (facts.deletingSince === undefined && hasFailed(facts)) return whenFailed(facts);
+  // What is to stay keeps its dependents, even if the resource itself is not there.
+  if (facts.sparedBecause && !facts.record.operation && liveDependents(facts.record).length > 0) {
+    return { type: 'release', leaving: facts.sparedBecause };
+  }
+  return whenObserved(facts);
+}
+
+function whenObserved(facts: Facts): Step {
   const { sight, deletingSince } = facts;
-  if (deletingSince === undefined && hasFailed(facts)) return whenFailed(facts);
   switch (sight.phase) {
     case 'pending':
       return { type: 'looking' };

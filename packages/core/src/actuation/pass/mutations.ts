@@ -193,9 +193,11 @@ async function mutate(
   { verb, record, message, earlier, send }: Mutation,
 ): Promise<Step> {
   const { memory, services } = context;
-  const { applied } = context.record;
+  const before = context.record;
   if (!(await context.storeAndConfirm(record, verb))) return { type: 'looking' };
   const wait = tooLateToSend(context, verb);
+  // A create that never left must not hold up a deletion that has lost its Secret.
+  if (wait === SECRET_NOT_HELD) context.record = { ...before, site: record.site };
   if (wait) return wait;
   try {
     context.record = accepted(record, verb, await context.callAt(reach.site, send));
@@ -212,7 +214,9 @@ async function mutate(
     const failure = isLasting ? serious(reported) : reported;
     // Keys that certainly never got there are not ours to remove later.
     const sent =
-      verb === 'update' && failure.mayHaveTakenEffect === false ? { ...record, applied } : record;
+      verb === 'update' && failure.mayHaveTakenEffect === false
+        ? { ...record, applied: before.applied }
+        : record;
     context.record = callFailed(sent, verb, failure, context.circumstances, earlier);
     context.news.push({ type: 'failure', during: verb, failure });
     const isHopeless = verb === 'create' && failure.reason === 'invalid';

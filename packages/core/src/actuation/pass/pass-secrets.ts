@@ -41,11 +41,10 @@ export class PassSecrets implements Secrets {
     throw refusal('denied', 'SecretNotFound', `Secret ${this.#namespace}/${name} does not exist`);
   }
 
-  /** The result of `work`, and the names of the Secrets that it asked for. */
-  async readBy<T>(work: () => Promise<T>): Promise<{ result: T; names: string[] }> {
+  /** Returns a function that names the Secrets asked for since this call. */
+  track(): () => string[] {
     const before = this.#read.length;
-    const result = await work();
-    return { result, names: [...new Set(this.#read.slice(before))].toSorted() };
+    return () => [...new Set(this.#read.slice(before))].toSorted();
   }
 
   redact(secret: Secret): void {

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Actuator, ResourceSpec } from '../contract/actuator.js';
 import { isWait, serious, type Failure } from '../contract/failure.js';
-import type { Absent, Present } from '../contract/observation.js';
+import type { Absent, Observation, Present } from '../contract/observation.js';
 import type { Read, Verb } from '../contract/target.js';
 import {
   canGiveUp,
@@ -54,11 +54,8 @@ export async function survey(context: Context, reach: Reach, direct: boolean): P
   };
   try {
     if (record.operation) await follow(context, reach, record.operation, read);
-    const { result: seen, names } = await context.secrets.readBy(() =>
-      context.callAt(reach.site, (target) => reach.actuator.observe(target, read)),
-    );
+    const seen = await observe(context, reach, read);
     if (seen.phase === 'pending') return seen;
-    noteSecrets(context, reach, names);
     if (seen.phase === 'absent') return noteAbsence(context, reach, seen);
     const resource = notePresence(context, reach, seen);
     // The provider described it for another cluster id, and would tag it with that one.
@@ -127,9 +124,28 @@ function noteAbsence(context: Context, reach: Reach, absence: Absent): Absent {
   return { ...absence, cause };
 }
 
-function noteSecrets(context: Context, { site }: Reach, names: readonly string[]): void {
-  const isImplied = isDeepStrictEqual(names, secretsOf({ site }));
-  context.record = { ...context.record, secrets: isImplied ? undefined : names };
+/** Also records the Secrets that it takes, so that they are kept for the deletion. */
+async function observe(
+  context: Context,
+  { actuator, site }: Reach,
+  read: Read,
+): Promise<Observation<unknown>> {
+  const namesRead = context.secrets.track();
+  let isAnswered = false;
+  try {
+    const seen = await context.callAt(site, (target) => actuator.observe(target, read));
+    isAnswered = seen.phase !== 'pending';
+    return seen;
+  } finally {
+    const { record } = context;
+    const names = namesRead();
+    // A resource that exists needs its Secret held even before the cloud has first answered.
+    const isFirstNews = leftATrace(record) && secretsOf(record).length === 0 && names.length > 0;
+    if (isAnswered || isFirstNews) {
+      const isImplied = isDeepStrictEqual(names, secretsOf({ site }));
+      context.record = { ...record, secrets: isImplied ? undefined : names };
+    }
+  }
 }
 
 /**

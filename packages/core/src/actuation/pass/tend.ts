@@ -28,6 +28,7 @@ export async function tend(
   if (!dependents || !entry) throw new Error(`The provider does not know the dependent ${key}`);
   if (!(await context.storeNow(record))) return { type: 'looking' };
   const wait = await reasonNotToSend(context, entry, verb);
+  if (wait === SECRET_NOT_HELD && isNew) context.record = forgotten(record, key);
   if (wait) return wait;
 
   try {
