@@ -203,7 +203,10 @@ export class Context<
     );
     if (!isStored) return false;
     this.record = record;
-    this.areSecretsHeld = (await this.services.secretKeeper?.hold(this.pass.object)) ?? true;
+    const askedAt = this.memory.now();
+    const isHeld = (await this.services.secretKeeper?.hold(this.pass.object)) ?? true;
+    // After so long, the Secret may have been deleted before it could be held.
+    this.areSecretsHeld = isHeld && this.memory.now() - askedAt <= LONGEST_STORE_MS;
     return true;
   }
 
