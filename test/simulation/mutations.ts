@@ -113,7 +113,7 @@ export const MUTATIONS = [
   },
   {
     without: 'monotonic time',
-    rule: 'never leaked',
+    rule: 'one leader',
     seed: 82,
     edits: [edit('core/base/clock.js', 'clock.monotonic?.() ?? ', '')],
   },

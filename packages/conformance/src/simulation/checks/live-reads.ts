@@ -42,7 +42,9 @@ export class LiveReads {
 
   #fresh(sender: Sender): Reply[] {
     const oldest = this.#timeOf(sender) - FRESH_MS;
-    return this.#replies.get(sender)?.filter(({ at }) => at >= oldest) ?? [];
+    const replies = this.#replies.get(sender) ?? [];
+    // Slow replies that overlap each count, so this clock can run backwards.
+    return replies.slice(0, replies.findLastIndex(({ at }) => at >= oldest) + 1);
   }
 
   #timeOf({ delayedMs }: Sender): number {
