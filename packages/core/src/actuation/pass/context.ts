@@ -18,7 +18,12 @@ import type { Move } from '../decision/steps.js';
 import type { Keepsakes } from '../keepsakes.js';
 import type { Kind, News, Outcome } from '../kind.js';
 import { DIGEST_LENGTH } from '../record/changes.js';
-import { RECORD_ANNOTATION, type ResourceRecord, type Site } from '../record/record.js';
+import {
+  RECORD_ANNOTATION,
+  writeRecord,
+  type ResourceRecord,
+  type Site,
+} from '../record/record.js';
 import { marksFor } from '../record/ownership.js';
 import { LONGEST_STORE_MS, type Circumstances } from '../record/transitions.js';
 import type { SecretKeeper } from '../secrets/keeper.js';
@@ -72,8 +77,6 @@ export class Context<
   apiError?: Error;
   /** The pass gave way to a change in another object, which may not wake this one. */
   recheckSoon = false;
-  /** False if a Secret in the stored record still lacks our finalizer, and another try may add it. */
-  areSecretsHeld = true;
   record: ResourceRecord;
   sight?: Sight<State>;
   /** What the decision table chose, whether or not the gate let it through. */
@@ -201,13 +204,20 @@ export class Context<
         this.annotate(draft, record);
       }),
     );
-    if (!isStored) return false;
-    this.record = record;
-    const askedAt = this.memory.now();
-    const isHeld = (await this.services.secretKeeper?.hold(this.pass.object)) ?? true;
-    // After so long, the Secret may have been deleted before it could be held.
-    this.areSecretsHeld = isHeld && this.memory.now() - askedAt <= LONGEST_STORE_MS;
-    return true;
+    if (isStored) this.record = record;
+    return isStored;
+  }
+
+  /**
+   * Holds the Secrets that this record needs. Call it before storing the intent to make something:
+   * from then on, the object cannot be deleted without them. False if another try may work.
+   */
+  async holdSecrets(record: ResourceRecord): Promise<boolean> {
+    const { metadata } = this.pass.object;
+    const annotations = { [RECORD_ANNOTATION]: writeRecord(record) };
+    const finalizers = [this.kind.finalizer];
+    const user = { ...this.pass.object, metadata: { ...metadata, annotations, finalizers } };
+    return (await this.services.secretKeeper?.hold(user)) ?? true;
   }
 
   /** `storeNow` and `isConfirmed` together. A create needs no read, since storing its attempt names the object's version. */

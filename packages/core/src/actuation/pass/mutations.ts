@@ -106,6 +106,7 @@ export async function sendAttempt(
     const wait = waitForCloud('Throttled', "Waiting its turn under the cloud's rate limit");
     return { ...wait, until: context.circumstances.now + turnMs };
   }
+  if (!(await context.holdSecrets(record))) return SECRET_NOT_HELD;
   context.news.push(...context.doubts);
   return mutate(context, reach, {
     verb: 'create',
@@ -193,11 +194,9 @@ async function mutate(
   { verb, record, message, earlier, send }: Mutation,
 ): Promise<Step> {
   const { memory, services } = context;
-  const before = context.record;
+  const { applied } = context.record;
   if (!(await context.storeAndConfirm(record, verb))) return { type: 'looking' };
   const wait = tooLateToSend(context, verb);
-  // A create that never left must not hold up a deletion that has lost its Secret.
-  if (wait === SECRET_NOT_HELD) context.record = { ...before, site: record.site };
   if (wait) return wait;
   try {
     context.record = accepted(record, verb, await context.callAt(reach.site, send));
@@ -214,9 +213,7 @@ async function mutate(
     const failure = isLasting ? serious(reported) : reported;
     // Keys that certainly never got there are not ours to remove later.
     const sent =
-      verb === 'update' && failure.mayHaveTakenEffect === false
-        ? { ...record, applied: before.applied }
-        : record;
+      verb === 'update' && failure.mayHaveTakenEffect === false ? { ...record, applied } : record;
     context.record = callFailed(sent, verb, failure, context.circumstances, earlier);
     context.news.push({ type: 'failure', during: verb, failure });
     const isHopeless = verb === 'create' && failure.reason === 'invalid';
@@ -232,11 +229,10 @@ async function mutate(
 
 /** Storing the record took time, in which the lease or the attempt's allowance may have run out. */
 function tooLateToSend(
-  { services, memory, areSecretsHeld, record: { attempt } }: Context,
+  { services, memory, record: { attempt } }: Context,
   verb: Verb,
 ): Step | undefined {
   if (!services.leadership.isHeld()) return NOT_LEADER;
-  if (verb === 'create' && !areSecretsHeld) return SECRET_NOT_HELD;
   const isStale = verb === 'create' && attempt && memory.now() > attempt.heardAt + LONGEST_STORE_MS;
   return isStale ? SLOW_STORE : undefined;
 }

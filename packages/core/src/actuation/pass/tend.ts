@@ -23,12 +23,14 @@ export async function tend(
   const verb = verbFor(type, dependent);
   const isNew = !entryOf(context.record, key);
   let record = enrolled({ ...context.record, site }, dependent, context.circumstances);
-  if (verb === 'create') record = aboutToMake(record, key, context.circumstances.now);
+  if (verb === 'create') {
+    if (!(await context.holdSecrets(record))) return SECRET_NOT_HELD;
+    record = aboutToMake(record, key, context.circumstances.now);
+  }
   const entry = entryOf(record, key);
   if (!dependents || !entry) throw new Error(`The provider does not know the dependent ${key}`);
   if (!(await context.storeNow(record))) return { type: 'looking' };
   const wait = await reasonNotToSend(context, entry, verb);
-  if (wait === SECRET_NOT_HELD && isNew) context.record = forgotten(record, key);
   if (wait) return wait;
 
   try {
@@ -65,7 +67,6 @@ async function reasonNotToSend(
   if ((verb === 'delete' || isUnproven) && !(await context.isConfirmed(verb))) {
     return { type: 'looking' };
   }
-  if (verb === 'create' && !context.areSecretsHeld) return SECRET_NOT_HELD;
   return context.services.leadership.isHeld() ? undefined : NOT_LEADER;
 }
 

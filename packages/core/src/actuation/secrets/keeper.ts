@@ -76,10 +76,10 @@ export class SecretKeeper {
     await Promise.all(this.#running.values());
   }
 
-  /** Holds the Secrets in a record that was just stored. False if that failed for a reason that may pass. */
+  /** Holds the Secrets that an object will need once it is stored like this. False if that failed for a reason that may pass. */
   async hold(object: KubeObject): Promise<boolean> {
     const user = keyOf(object.metadata);
-    this.#noteUser(user, this.cache.get(user));
+    for (const secret of this.#users.update(user, object)) this.#wake(secret);
     const secrets = [...this.#users.secretsOf(user)];
     for (const secret of secrets) {
       if (this.#failing.has(secret)) this.#wake(secret);
