@@ -114,7 +114,7 @@ export const MUTATIONS = [
   {
     without: 'monotonic time',
     rule: 'one leader',
-    seed: 82,
+    seed: 313,
     edits: [edit('core/base/clock.js', 'clock.monotonic?.() ?? ', '')],
   },
   {
