@@ -190,7 +190,10 @@ test("removing a field clears it, and leaves other people's entries", async () =
     scaleDownMode: 'Delete',
     upgradeSettings: { maxSurge: '10%' },
   });
-  expect([pool.nodeLabels, Object.keys(pool.tags)]).toEqual([undefined, ['cloud-actuator-owner']]);
+  expect([pool.nodeLabels, Object.keys(pool.tags)]).toEqual([
+    undefined,
+    ['cloud-actuator-owner', 'cloud-actuator-uid'],
+  ]);
   expect(await staysQuiet(world)).toEqual(QUIET);
 });
 

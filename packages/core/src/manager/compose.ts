@@ -63,6 +63,7 @@ export function compose(options: ManagerOptions, foundation: Foundation): Parts 
     secrets: new SecretStore(foundation),
     events: new EventRecorder(kube, clock, random),
     families: new Families(),
+    keepers: new Set<SecretKeeper>(),
     leadership: election ?? { isHeld: () => true },
     keepsakes: new Keepsakes(
       kube,

@@ -14,6 +14,8 @@ export interface KeeperServices extends WatchServices {
   readonly secrets: SecretStore;
   /** Absent for a manager of all namespaces. */
   readonly namespace?: string;
+  /** Those of all the manager's kinds. Each adds itself. */
+  readonly keepers: Set<SecretKeeper>;
 }
 
 /** In the queue, it stands for finding the Secrets that have the finalizer already. No Secret has this key. */
@@ -49,6 +51,7 @@ export class SecretKeeper {
   ) {
     this.#finalizer = secretFinalizerOf(cache.type);
     this.#users = new SecretUsers(objectFinalizer);
+    services.keepers.add(this);
     this.#queue = new Queue(services.clock, services.random, {
       limit: WORKERS,
       laneOf: () => '',
@@ -103,6 +106,13 @@ export class SecretKeeper {
     for (const secret of this.#users.update(user, object && this.cache.get(user))) {
       this.#wake(secret);
     }
+  }
+
+  /** A backup can bring our finalizer on a Secret that only another kind uses, and so watches. */
+  #noteDeleted(metadata: SecretObject['metadata']): void {
+    const key = keyOf(metadata);
+    const isKnown = this.#users.of(key).size > 0 || this.#failing.has(key) || !this.isIdle;
+    if (!isKnown && metadata.finalizers?.includes(this.#finalizer)) this.#wake(key);
   }
 
   #wake(secret: string): void {
@@ -183,7 +193,8 @@ export class SecretKeeper {
   /** Whether a Secret that is being deleted has to wait for its users. */
   async #mustOutlast({ metadata }: SecretObject, signal: AbortSignal): Promise<boolean> {
     if (!metadata.finalizers?.includes(this.#finalizer)) return false;
-    const { kube } = this.services;
+    const { kube, keepers } = this.services;
+    for (const other of keepers) if (other !== this) other.#noteDeleted(metadata);
     const { namespace = '' } = metadata;
     const key = keyOf(metadata);
     const needsIt = (user: KubeObject | undefined): boolean =>
